@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from paperlib import sources as sources  # notes the source text before any of it is imported
+from paperlib.compiled import sources as sources  # notes the source text before it is imported
 
 __version__ = "0.1.0"
 

@@ -1,5 +1,5 @@
 """`python -m paperlib` is the `paperlib` command."""
 
-from paperlib.cli import main
+from paperlib.course.cli import main
 
 raise SystemExit(main())

@@ -1,6 +1,7 @@
 """Checks of the numbers, names and seeds that users pass."""
 
 from collections.abc import Collection
+from difflib import get_close_matches
 from math import isfinite
 from numbers import Integral, Real
 from typing import Any
@@ -40,6 +41,13 @@ def choice(name: str, value: Any, allowed: Collection[str]) -> str:
         if isinstance(value, str) and value.lower() == member.lower():
             return member
     raise ValueError(f"{name} must be one of {', '.join(allowed)}; not {value!r}")
+
+
+def require_known(kind: str, name: str, known: Collection[str]) -> None:
+    """Refuse a name that is not in `known`, suggesting the nearest."""
+    if name not in known:
+        hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, known, 1))
+        raise ValueError(f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(known)}")
 
 
 def generator(name: str, seed: Seed) -> np.random.Generator:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from paperlib.checks import Seed, choice, generator
-from paperlib.paths import DATA
+from paperlib.files import DATA
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,7 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.impute import KNNImputer
 
-from paperlib.checks import choice
-from paperlib.parameters import require_known
+from paperlib.checks import choice, require_known
 
 SCALINGS = ("standard", "range", "none")
 DONORS = 1000  # rows among which a row with a gap looks for its neighbours

@@ -1,9 +1,16 @@
-"""Write a file so that a reader sees either all of the old content or all of the new."""
+"""Where the notebooks and data are, and how to write a file without leaving half of one."""
 
 import os
 import uuid
 from contextlib import suppress
 from pathlib import Path
+
+# Beside the package in a checkout, and inside it once installed.
+_PACKAGE = Path(__file__).parent
+ROOT = _PACKAGE if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent
+DATA = ROOT / "data"
+NOTEBOOKS = ROOT / "notebooks"
+RECORD = DATA / "results"
 
 
 def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:

@@ -20,9 +20,10 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from paperlib import __version__
+from paperlib.checks import require_known
+from paperlib.course.parameters import coerce, literals, output_folder
 from paperlib.export import to_latex, write_table
 from paperlib.files import write_atomically
-from paperlib.parameters import coerce, literals, output_folder, require_known
 from paperlib.plots import use_style
 
 QUICK = "Quick run: reduced protocol"

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from paperlib.checks import choice, whole_number
 from paperlib.compiled import NO_CONTEXT, Array, Context, kernel, rule
-from paperlib.elementary import cos_2pi, sin_pi
+from paperlib.compiled.elementary import cos_2pi, sin_pi
 
 MAX_DIM = 1_000_000
 Formula = Callable[[Array, Context], float]

@@ -10,11 +10,10 @@ from tempfile import TemporaryDirectory
 import nbformat
 from reproduce import FINISHED, LEDGER, OUT
 
-from paperlib.course import lessons, read_notebook, without_widgets
-from paperlib.execution import execute
-from paperlib.files import write_atomically
-from paperlib.paths import RECORD, ROOT
-from paperlib.sources import fingerprint
+from paperlib.compiled.sources import fingerprint
+from paperlib.course.book import lessons, read_notebook, without_widgets
+from paperlib.course.execution import execute
+from paperlib.files import RECORD, ROOT, write_atomically
 
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},

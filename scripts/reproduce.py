@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from paperlib.cli import main
-from paperlib.paths import RECORD, ROOT
+from paperlib.course.cli import main
+from paperlib.files import RECORD, ROOT
 
 OUT = ROOT / "build" / "reproduction"
 FINISHED = OUT / "finished"

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from paperlib.cli import main
-from paperlib.execution import find
-from paperlib.parameters import coerce, literals, output_folder
+from paperlib.course.cli import main
+from paperlib.course.execution import find
+from paperlib.course.parameters import coerce, literals, output_folder
 
 PARAMETERS = 'runs = 30\npath = ""\nsets = ["iris"]\nquick = False\nout = "build"'
 
@@ -116,7 +116,7 @@ def test_a_failure_names_its_cell(scratch_course, write_notebook, capsys):
 
 @pytest.mark.parametrize("out", [".", "notebooks", "figures", "data", "data/results", "build/.."])
 def test_the_committed_folders_are_no_output_folder(tmp_path, monkeypatch, out):
-    monkeypatch.setattr("paperlib.parameters.ROOT", tmp_path)
+    monkeypatch.setattr("paperlib.course.parameters.ROOT", tmp_path)
     with pytest.raises(ValueError, match="choose another"):
         output_folder(tmp_path / out)
     assert output_folder(tmp_path / "notebooks/build").is_dir()

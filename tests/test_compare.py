@@ -15,9 +15,9 @@ from pandas.testing import assert_frame_equal
 from scipy.optimize import differential_evolution
 
 from paperlib import benchmark, compare, compare_clusterers, minimize
+from paperlib.compiled.sources import PACKAGE
 from paperlib.experiments import comparison
 from paperlib.experiments.report import Comparison
-from paperlib.sources import PACKAGE
 
 LINE = ("line", lambda x: x[0], [(0, 1)])
 

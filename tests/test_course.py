@@ -4,12 +4,12 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from paperlib.cli import main
+from paperlib.course.cli import main
 
 
 @pytest.fixture
 def course(scratch_course, write_notebook):
-    links = "[on](02_second.ipynb#Part) [manual](../docs/running.md) [code](../paperlib/cli.py)"
+    links = "[on](02_second.ipynb#Part) [manual](../docs/running.md) [code](../paperlib/plots.py)"
     write_notebook(
         "01_first",
         (f"# Why?\n\n{links} [web](https://example.org/a.ipynb)",),

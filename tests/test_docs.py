@@ -5,8 +5,8 @@ import re
 import pytest
 
 import paperlib
-from paperlib.course import lessons, read_notebook
-from paperlib.paths import ROOT
+from paperlib.course.book import lessons, read_notebook
+from paperlib.files import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from paperlib.paths import ROOT
+from paperlib.files import ROOT
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def edit(path, old, new):
 def test_an_edited_rule_or_helper_is_recompiled(clone):
     script = "from paperlib.optimizers.woa import spiral; print(spiral(1.0, 3.0, 0.0))"
     assert python(clone, script) == 3 + 2
-    edit(clone / "paperlib/elementary.py", "return 1 - 2 * sine", "return 5 - 2 * sine")
+    edit(clone / "paperlib/compiled/elementary.py", "return 1 - 2 * sine", "return 5 - 2 * sine")
     assert python(clone, script) == 3 + 2 * 5
     edit(clone / "paperlib/optimizers/woa.py", "return B + abs", "return B - abs")
     assert python(clone, script) == 3 - 2 * 5
@@ -42,7 +42,8 @@ def test_an_edited_rule_or_helper_is_recompiled(clone):
 def test_only_edits_that_matter_to_an_experiment_change_its_key(clone):
     script = """
 import json
-from paperlib.experiments import paper_a, paper_b_functions
+from paperlib.papers.paper_a import protocol as paper_a
+from paperlib.papers.paper_b_functions import protocol as paper_b_functions
 print(json.dumps([m.EXPERIMENTS[0]().describe()["key"] for m in (paper_a, paper_b_functions)]))
 """
 
@@ -64,7 +65,7 @@ print(json.dumps([m.EXPERIMENTS[0]().describe()["key"] for m in (paper_a, paper_
 def test_an_edit_under_a_running_python_is_an_error_not_a_stale_result(clone):
     script = """
 import json, pathlib, paperlib
-from paperlib.sources import fingerprint
+from paperlib.compiled.sources import fingerprint
 paperlib.chaotic_map("tent", 1)
 with open("paperlib/chaos.py", "a") as file:
     file.write("MAX_TERMS = 5")

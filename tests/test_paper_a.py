@@ -7,10 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paperlib import load_dataset
-from paperlib.claims import ledger, paper_a
-from paperlib.experiments.paper_a import CONDITIONS, experiment, kernel_width, sampled_generations
 from paperlib.experiments.runner import run
-from paperlib.paths import DATA
+from paperlib.files import DATA
+from paperlib.papers.ledger import ledger
+from paperlib.papers.paper_a import claims as paper_a
+from paperlib.papers.paper_a.protocol import (
+    CONDITIONS,
+    experiment,
+    kernel_width,
+    sampled_generations,
+)
 
 
 @pytest.fixture(scope="module")

@@ -9,9 +9,11 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.cluster import KMeans
 
 from paperlib import MetaheuristicFCM, load_dataset
-from paperlib.claims import ledger
-from paperlib.claims.paper_b_clustering import BEST, J, Statement, claims, judge
-from paperlib.experiments.paper_b_clustering import (
+from paperlib.experiments.runner import RunSeed
+from paperlib.files import DATA
+from paperlib.papers.ledger import ledger
+from paperlib.papers.paper_b_clustering.claims import BEST, J, Statement, claims, judge
+from paperlib.papers.paper_b_clustering.protocol import (
     ALGORITHMS,
     CHEBYSHEV,
     DATASETS,
@@ -21,8 +23,6 @@ from paperlib.experiments.paper_b_clustering import (
     clustering,
     one_run,
 )
-from paperlib.experiments.runner import RunSeed
-from paperlib.paths import DATA
 
 SEED = RunSeed(0, {}, 0)
 IRIS = load_dataset("iris")

@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paperlib import benchmark, minimize
-from paperlib.claims import ledger
-from paperlib.claims import paper_b_functions as study
-from paperlib.claims.everything import every_claim
-from paperlib.experiments import controls
-from paperlib.experiments.paper_b_functions import VARIANTS, curve_points, table3
 from paperlib.experiments.runner import Results, RunSeed, recorded, run
+from paperlib.papers import controls
+from paperlib.papers.everything import every_claim
+from paperlib.papers.ledger import ledger
+from paperlib.papers.paper_b_functions import claims as study
+from paperlib.papers.paper_b_functions.protocol import VARIANTS, curve_points, table3
 
 ARMS = ["WOA", "CWOA4", "CWOA8", "CWOA5", *controls.PLACEBOS]
 
@@ -164,7 +164,7 @@ def test_every_claim_has_its_own_id_and_both_verdicts(monkeypatch):
     def read(experiment, **_):  # so that a stale record fails at once instead of being computed
         return Results(recorded(experiment), experiment.name)
 
-    monkeypatch.setattr("paperlib.claims.everything.run", read)
+    monkeypatch.setattr("paperlib.papers.everything.run", read)
     found = every_claim()
     table = ledger(found.claims)
     assert table.index.is_unique and {"A cost", "B F13", "B clustering chaos"} <= set(table.index)

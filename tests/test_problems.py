@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from paperlib import benchmark, chaotic_map, elementary
+from paperlib import benchmark, chaotic_map
 from paperlib.chaos import MAPS, schedule
+from paperlib.compiled import elementary
 
 REFERENCE = Path(__file__).with_name("reference")
 VALUES = json.loads((REFERENCE / "functions.json").read_text())["functions"]

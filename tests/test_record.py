@@ -10,12 +10,14 @@ import pandas as pd
 import pytest
 from scipy.stats import mannwhitneyu
 
-from paperlib import experiments
-from paperlib.experiments import paper_a, paper_b_clustering, paper_b_functions
+from paperlib import papers
 from paperlib.experiments.runner import recorded, rerun
-from paperlib.paths import RECORD
+from paperlib.files import RECORD
+from paperlib.papers.paper_a import protocol as paper_a
+from paperlib.papers.paper_b_clustering import protocol as paper_b_clustering
+from paperlib.papers.paper_b_functions import protocol as paper_b_functions
 
-MODULES = [f"paperlib.experiments.{m.name}" for m in pkgutil.iter_modules(experiments.__path__)]
+MODULES = [m.name for m in pkgutil.walk_packages(papers.__path__, "paperlib.papers.")]
 BUILDERS = [b for module in MODULES for b in getattr(import_module(module), "EXPERIMENTS", ())]
 
 

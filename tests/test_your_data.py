@@ -13,10 +13,10 @@ from PIL import Image, ImageOps
 from sklearn.datasets import make_circles
 
 from paperlib.checks import whole_number
+from paperlib.course.parameters import coerce
+from paperlib.course.table_options import read_with_parameters
 from paperlib.features import prepare, why_left_out, with_clusters
-from paperlib.parameters import coerce
-from paperlib.paths import NOTEBOOKS
-from paperlib.tables.command import read_with_parameters
+from paperlib.files import NOTEBOOKS
 
 LESSON = NOTEBOOKS / "10_your_data.ipynb"
 

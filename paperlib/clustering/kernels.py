@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperlib.compiled import Array, in_place, kernel
-from paperlib.elementary import power
-from paperlib.lanes import (
+from paperlib.compiled.elementary import power
+from paperlib.compiled.lanes import (
     WIDTH,
     Vector,
     gap,

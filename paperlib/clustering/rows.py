@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from paperlib.clustering.kernels import fill_chebyshev, fill_euclidean, two_nearest
 from paperlib.clustering.rules import dissimilarities, memberships
 from paperlib.compiled import Array, kernel
-from paperlib.lanes import matrix
+from paperlib.compiled.lanes import matrix
 
 Data = NDArray[Any]  # n × d, of any real type
 Labels = NDArray[np.int64]

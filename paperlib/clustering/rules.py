@@ -18,8 +18,8 @@ from paperlib.clustering.kernels import (
     weigh,
 )
 from paperlib.compiled import Array, rule
-from paperlib.elementary import exp, expm1
-from paperlib.lanes import matrix
+from paperlib.compiled.elementary import exp, expm1
+from paperlib.compiled.lanes import matrix
 
 
 @rule

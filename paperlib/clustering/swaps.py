@@ -11,8 +11,19 @@ from paperlib.clustering.kernels import add_moments, raise_to, squared_distances
 from paperlib.clustering.rows import in_pieces
 from paperlib.clustering.rules import dissimilarities, memberships, move_centres
 from paperlib.compiled import Array, formula, kernel
-from paperlib.elementary import power
-from paperlib.lanes import WIDTH, below, gap, least, load, matrix, most, store, total, zeros
+from paperlib.compiled.elementary import power
+from paperlib.compiled.lanes import (
+    WIDTH,
+    below,
+    gap,
+    least,
+    load,
+    matrix,
+    most,
+    store,
+    total,
+    zeros,
+)
 
 GAIN = 1e-4  # a swap must lower J by this share to count as a better optimum
 MAX_STEPS = 200  # updates of one trial

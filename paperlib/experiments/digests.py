@@ -17,8 +17,8 @@ from typing import Any
 
 import numpy as np
 
+from paperlib.compiled.sources import PACKAGE, fingerprint
 from paperlib.experiments.record import sha256
-from paperlib.sources import PACKAGE, fingerprint
 
 _LIBRARIES = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
 _INSTALLED = tuple(os.path.join(folder, "") for folder in _LIBRARIES)

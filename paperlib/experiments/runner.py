@@ -21,13 +21,12 @@ from numpy.typing import ArrayLike, NDArray
 
 import paperlib
 from paperlib.checks import flag, whole_number
+from paperlib.compiled.sources import PACKAGE, fingerprint
 from paperlib.experiments import record
 from paperlib.experiments.digests import Digest, file_digest
 from paperlib.experiments.progress import progress_bar
 from paperlib.experiments.record import Row, to_json
-from paperlib.files import write_atomically
-from paperlib.paths import RECORD
-from paperlib.sources import PACKAGE, fingerprint
+from paperlib.files import RECORD, write_atomically
 
 if TYPE_CHECKING:
     import pandas as pd

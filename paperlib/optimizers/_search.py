@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperlib.compiled import NO_CONTEXT, Array, Context, as_objective, in_place, kernel
-from paperlib.lanes import WIDTH, least, load, most, store
+from paperlib.compiled.lanes import WIDTH, least, load, most, store
 
 # The entries of Search.counts
 EVALUATIONS, BEFORE_FIRST_ITERATION, PER_ITERATION, NEXT_PULSE, IN_PYTHON, NOISY, FAILED = range(7)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from paperlib.compiled import Array, in_place, rule
-from paperlib.lanes import WIDTH, below, least, load, most, store
+from paperlib.compiled.lanes import WIDTH, below, least, load, most, store
 from paperlib.optimizers._draws import uniform
 from paperlib.optimizers._search import Search, assign, evaluate, evaluate_all
 

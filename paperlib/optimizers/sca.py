@@ -3,7 +3,7 @@
 from numpy.random import Generator
 
 from paperlib.compiled import Array, rule
-from paperlib.elementary import cos_2pi
+from paperlib.compiled.elementary import cos_2pi
 from paperlib.optimizers._draws import uniform
 from paperlib.optimizers._search import Search, evaluate_all
 

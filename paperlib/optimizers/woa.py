@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from paperlib.chaos import schedule as chaotic_schedule
 from paperlib.compiled import Array, rule
-from paperlib.elementary import cos_2pi
+from paperlib.compiled.elementary import cos_2pi
 from paperlib.optimizers._draws import uniform
 from paperlib.optimizers._search import Search, evaluate_all
 

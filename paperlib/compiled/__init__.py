@@ -13,7 +13,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from paperlib.sources import fingerprint
+from paperlib.compiled.sources import fingerprint
 
 Array = NDArray[np.float64]
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from paperlib.parameters import coerce
+from paperlib.course.parameters import coerce
 from paperlib.tables import read_table
 
 

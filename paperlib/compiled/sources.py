@@ -5,7 +5,7 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parents[1]
 
 # The text at import is the text that runs, whatever is saved afterwards.
 _AT_IMPORT = {

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from paperlib.claims import NOT_TESTABLE, Claim, survival, verdict
-from paperlib.experiments.paper_a import sampled_generations
-from paperlib.paths import DATA
+from paperlib.files import DATA
+from paperlib.papers.ledger import NOT_TESTABLE, Claim, survival, verdict
+from paperlib.papers.paper_a.protocol import sampled_generations
 from paperlib.statistics import holm, rank_sum, signed_rank
 
 PROPOSED, RIVALS = "TLBO-KFCM", ("PSO-KFCM", "GA-KFCM")

@@ -5,12 +5,15 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from paperlib.checks import whole_number
-from paperlib.claims import Claim, paper_a, paper_b_clustering, paper_b_functions
-from paperlib.experiments import controls
-from paperlib.experiments.paper_a import experiment
-from paperlib.experiments.paper_b_clustering import clustering
-from paperlib.experiments.paper_b_functions import table3
 from paperlib.experiments.runner import Folder, run
+from paperlib.papers import controls
+from paperlib.papers.ledger import Claim
+from paperlib.papers.paper_a import claims as paper_a
+from paperlib.papers.paper_a.protocol import experiment
+from paperlib.papers.paper_b_clustering import claims as paper_b_clustering
+from paperlib.papers.paper_b_clustering.protocol import clustering
+from paperlib.papers.paper_b_functions import claims as paper_b_functions
+from paperlib.papers.paper_b_functions.protocol import table3
 
 LIMITS = {"runs": (2, 4_000), "population": (5, 100_000), "iterations": (3, 100_000)}
 

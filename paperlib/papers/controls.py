@@ -12,10 +12,10 @@ from paperlib.clustering.fcm import FuzzyCMeans
 from paperlib.clustering.hybrid import MetaheuristicFCM
 from paperlib.compiled import Array
 from paperlib.datasets import load_dataset
-from paperlib.experiments.paper_b_functions import VARIANTS
 from paperlib.experiments.record import Row
 from paperlib.experiments.runner import Experiment, RunSeed
 from paperlib.optimizers import minimize
+from paperlib.papers.paper_b_functions.protocol import VARIANTS
 from paperlib.problems import FUNCTIONS, Benchmark, benchmark
 
 GAINS = ("F1", "F2", "F3", "F5", "F6")  # where Paper B finds every map significantly better

@@ -1,14 +1,12 @@
 """A notebook's parameters: the literals in its `parameters` cell give their names and types."""
 
 import ast
-from collections.abc import Collection
 from contextlib import suppress
-from difflib import get_close_matches
 from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from paperlib.paths import ROOT
+from paperlib.files import ROOT
 
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -24,13 +22,6 @@ def literals(source: str) -> dict[str, Any]:
                     continue
         raise ValueError(f"a parameters cell holds only literals, not: {ast.unparse(statement)}")
     return found
-
-
-def require_known(kind: str, name: str, known: Collection[str]) -> None:
-    """Refuse a name that is not in `known`, suggesting the nearest."""
-    if name not in known:
-        hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, known, 1))
-        raise ValueError(f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(known)}")
 
 
 def coerce(name: str, value: Any, default: Any) -> Any:
@@ -67,7 +58,9 @@ def output_folder(out: str | Path) -> Path:
     """Create the folder `out`, unless writing there could replace the course's own files."""
     folder = Path(out).expanduser()
     target = folder.resolve()
-    checkouts = [path for path in (target, *target.parents) if (path / "paperlib/cli.py").exists()]
+    checkouts = [
+        path for path in (target, *target.parents) if (path / "paperlib/course/cli.py").exists()
+    ]
     for root in (ROOT.resolve(), *checkouts):
         if target in (root, root / "notebooks") or any(
             target.is_relative_to(root / name) for name in ("data", "figures")

@@ -17,9 +17,10 @@ from papermill.engines import NotebookExecutionManager
 from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
 
-from paperlib.course import lessons, read_notebook, tagged, to_html
+from paperlib.checks import require_known
+from paperlib.course.book import lessons, read_notebook, tagged, to_html
+from paperlib.course.parameters import coerce, literals, output_folder
 from paperlib.files import write_atomically
-from paperlib.parameters import coerce, literals, output_folder, require_known
 
 
 class _ThisPython(AsyncKernelManager):

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from paperlib.claims import Claim, survival, verdict
-from paperlib.experiments.controls import GAINS
-from paperlib.experiments.paper_b_functions import VARIANTS
-from paperlib.paths import DATA
+from paperlib.files import DATA
+from paperlib.papers.controls import GAINS
+from paperlib.papers.ledger import Claim, survival, verdict
+from paperlib.papers.paper_b_functions.protocol import VARIANTS
 from paperlib.statistics import friedman, holm, rank_sum, signed_rank
 
 ALPHA = 0.05

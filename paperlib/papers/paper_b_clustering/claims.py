@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from paperlib.claims import Claim, survival, verdict
-from paperlib.experiments.paper_b_clustering import CHEBYSHEV, NORMALIZED, PLAIN, UNNORMALIZED
+from paperlib.papers.ledger import Claim, survival, verdict
+from paperlib.papers.paper_b_clustering.protocol import CHEBYSHEV, NORMALIZED, PLAIN, UNNORMALIZED
 from paperlib.statistics import holm, rank_sum
 
 ALPHA = 0.05

@@ -9,9 +9,8 @@ import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_notebook
 
-from paperlib.files import write_atomically
-from paperlib.parameters import output_folder
-from paperlib.paths import NOTEBOOKS, ROOT
+from paperlib.course.parameters import output_folder
+from paperlib.files import NOTEBOOKS, ROOT, write_atomically
 
 
 def lessons() -> list[Path]:

@@ -15,11 +15,11 @@ def main(argv: list[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `kill` stops the kernel too
     try:
         if args.command == "course":
-            from paperlib.course import write_course
+            from paperlib.course.book import write_course
 
             write_course(args.out)
         else:
-            from paperlib.execution import run
+            from paperlib.course.execution import run
 
             switches = {name: True for name in ("quick", "recompute") if getattr(args, name)}
             run(args.notebooks, dict(args.parameter), switches, args.out)

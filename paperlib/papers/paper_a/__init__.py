@@ -1,0 +1,1 @@
+"""Paper A: kernel fuzzy c-means tuned by teaching-learning optimisation."""

@@ -1,0 +1,1 @@
+"""Paper B, second study: fuzzy c-means tuned by chaotic whales."""

@@ -1,0 +1,1 @@
+"""Paper B, first study: WOA and its chaotic variants on thirteen functions."""
