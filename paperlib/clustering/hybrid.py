@@ -49,6 +49,7 @@ class MetaheuristicFCM(FuzzyClusterer):
     chaos, normalized : a chaotic map for "woa". `options` holds any other option of the method.
     metric : "euclidean", "chebyshev" or "gaussian", whose `sigma` is as in `KernelFuzzyCMeans`.
     fitness : "fuzzy" is J; "hard" sums each row's dissimilarity to its nearest centre.
+    labels_by : "metric", or "euclidean" for labels and memberships by Euclidean distance.
     init : "uniform" in the box, or "fcm": each member is three FCM updates (KFCM, under the
         Gaussian metric) from its own random rows.
     init_random_state : seeds that "fcm" start apart from the search, so that methods can share it.
@@ -73,6 +74,7 @@ class MetaheuristicFCM(FuzzyClusterer):
         normalized: bool = True,
         sigma: float | str = "auto",
         fitness: str = "fuzzy",
+        labels_by: str = "metric",
         init: str = "uniform",
         init_random_state: Seed = None,
         max_evaluations: int | None = None,
@@ -89,6 +91,7 @@ class MetaheuristicFCM(FuzzyClusterer):
         self.normalized = normalized
         self.sigma = sigma
         self.fitness = fitness
+        self.labels_by = labels_by
         self.init = init
         self.init_random_state = init_random_state
         self.max_evaluations = max_evaluations
@@ -99,6 +102,7 @@ class MetaheuristicFCM(FuzzyClusterer):
         rows, weights, c = self._training_rows(X, sample_weight)
         metric = choice("metric", self.metric, ("euclidean", "chebyshev", "gaussian"))
         hard = choice("fitness", self.fitness, ("fuzzy", "hard")) == "hard"
+        euclidean = choice("labels_by", self.labels_by, ("metric", "euclidean")) == "euclidean"
         warm = choice("init", self.init, ("uniform", "fcm")) == "fcm"
         N = check_population(self.population, c * rows.shape[1])
         self.m_, self._sigma, self._chebyshev = check_m(self.m), 0.0, metric == "chebyshev"
@@ -131,6 +135,8 @@ class MetaheuristicFCM(FuzzyClusterer):
         self.euclidean_objective_ = self._in_data_units(plain.J, 0.0)
         self.history_ = self._in_data_units(result.history, self._sigma)
         self.evaluations_, self.n_iter_ = result.evaluations, result.nit
+        if euclidean:
+            self._sigma, self._chebyshev = 0.0, False
         self.labels_, self.membership_ = self._assign(rows, self.m_)
         return self
 
