@@ -1,4 +1,7 @@
-"""Rank tests, effect sizes and corrections for comparing the results of runs."""
+"""Rank tests, effect sizes and corrections for comparing the results of runs.
+
+Numbers that are equal but for rounding always tie, so 0.89 and 89% give the same answers.
+"""
 
 import gc
 from typing import NamedTuple
@@ -39,18 +42,20 @@ class Friedman(NamedTuple):
 def signed_rank(x: ArrayLike, y: ArrayLike) -> SignedRank:
     """Wilcoxon's two-sided test of paired values, by the rule of MATLAB's `signrank`.
 
-    Pairs equal to within rounding are dropped. Up to 15 are tested exactly, ties allowed for,
-    and more by the tie-corrected normal approximation with no continuity correction.
+    Pairs equal to within rounding are dropped, and differences equal to within rounding tie.
+    Up to 15 are tested exactly, and more by the normal approximation with no continuity correction.
     """
     a, b = _sample("x", x), _sample("y", y)
     if len(a) != len(b):
         raise ValueError(f"x and y must be pairs, but have {len(a)} and {len(b)} values")
-    with np.errstate(invalid="ignore"):
-        d = (a - b)[(a != b) & ~(abs(a - b) <= np.spacing(abs(a)) + np.spacing(abs(b)))]
-    ranks = stats.rankdata(abs(d))
+    a, b = a[a != b], b[a != b]
+    d, error = a - b, _rounding(a) + _rounding(b)
+    d, error = d[abs(d) > error], error[abs(d) > error]
+    ranks = _tied_ranks(abs(d), error)
     W = float(ranks[d > 0].sum())
     if len(d) > 15:
-        return SignedRank(W, float(stats.wilcoxon(d, correction=False, method="asymptotic").pvalue))
+        test = stats.wilcoxon(np.sign(d) * ranks, correction=False, method="asymptotic")
+        return SignedRank(W, float(test.pvalue))
     # SciPy's exact distribution ignores ties. These are the sums of all 2ⁿ choices of signs.
     sums = np.zeros(1)
     for rank in ranks:
@@ -70,9 +75,8 @@ def rank_sum(x: ArrayLike, y: ArrayLike, floor: float = 0.0) -> RankSum:
 
 def ranks(values: ArrayLike, floor: float = 0.0) -> Array:
     """Ranks from 1, averaged over ties. A value ties with a neighbour less than `floor` away."""
-    distinct, position = np.unique(_sample("values", values), return_inverse=True)
-    group = np.cumsum(np.append(True, np.diff(distinct) >= number("floor", floor, 0)))
-    return stats.rankdata(group[position])
+    sample = _sample("values", values)
+    return _tied_ranks(sample, _rounding(sample), number("floor", floor, 0))
 
 
 def holm(pvalues: ArrayLike) -> Array:
@@ -123,6 +127,21 @@ def level(alpha: float) -> float:
     if not 0 < number("alpha", alpha) < 1:
         raise ValueError(f"alpha must lie between 0 and 1, not {alpha!r}")
     return alpha
+
+
+def _rounding(values: Array) -> Array:
+    """How far rounding may have moved each value."""
+    return np.spacing(np.where(np.isfinite(values), abs(values), 0))
+
+
+def _tied_ranks(values: Array, error: Array, floor: float = 0.0) -> Array:
+    """Ranks, where neighbours tie if within their errors of each other, or surely within `floor`."""
+    distinct, position = np.unique(values, return_inverse=True)
+    largest = np.zeros(len(distinct))
+    np.maximum.at(largest, position, error)
+    gap, slack = np.diff(distinct), largest[:-1] + largest[1:]
+    apart = (gap > slack) & (gap + slack >= floor)
+    return stats.rankdata(np.cumsum(np.append(True, apart))[position])
 
 
 def _sample(name: str, values: ArrayLike) -> Array:

@@ -31,6 +31,26 @@ def test_signed_rank_drops_pairs_equal_but_for_rounding():
     assert signed_rank([0.1 + 0.2] * 30 + [np.inf], [0.3] * 30 + [np.inf]).pvalue == 1
 
 
+@pytest.mark.parametrize("unit", [1, 100])
+def test_signed_rank_ties_differences_that_are_equal_but_for_rounding(unit):
+    x = np.array([89, 93, 87, 88, 95, 91, 88, 93, 90, 86]) / unit
+    y = np.array([86, 94, 86, 87, 94, 91, 88, 94, 87, 85]) / unit
+    assert signed_rank(x, y) == (29, 44 / 256)  # six differences share rank 3.5, and two 7.5
+
+
+@quick
+@given(st.lists(st.tuples(st.integers(80, 99), st.integers(80, 99)), min_size=2, max_size=40))
+def test_no_test_depends_on_rounding(pairs):
+    whole = np.array(pairs, dtype=float)
+    x, y = whole.T
+    a, b = x / 100, y * 0.01  # the same per cent can round differently in the two
+    assert signed_rank(x / 100, y / 100) == signed_rank(a, b) == signed_rank(x, y)
+    assert rank_sum(a, b) == rank_sum(x, y)
+    assert rank_sum(a, b, floor=0.01) == rank_sum(x, y, floor=1)
+    assert friedman(np.c_[a, b])[:2] == friedman(whole)[:2]
+    assert hodges_lehmann(a, b) == pytest.approx(np.divide(hodges_lehmann(x, y), 100))
+
+
 @quick
 @given(samples.filter(all))
 def test_exact_signed_rank_is_the_permutation_test(d):
