@@ -41,9 +41,9 @@ def test_the_defaults_are_the_papers_protocol():
     experiment = clustering()
     assert (len(experiment.cases), experiment.runs) == (6 * 37, 30)
     assert experiment.settings == {"population": 50, "iterations": 1000, "m": 2}
-    assert HYBRIDS["FCM-CWOA5"] == {"chaos": "logistic"}
-    assert HYBRIDS["FCM-CWOA1*"] == {"chaos": "chebyshev", "normalized": False}
-    assert HYBRIDS["FCWOA10-c"] == {"chaos": "tent", "metric": "chebyshev"}
+    assert HYBRIDS["FCM-CWOA5"] == {"method": "woa", "chaos": "logistic"}
+    assert HYBRIDS["FCM-CWOA1*"] == {"method": "woa", "chaos": "chebyshev", "normalized": False}
+    assert HYBRIDS["FCWOA10-c"] == {"method": "woa", "chaos": "tent", "metric": "chebyshev"}
     controls = chebyshev_controls(datasets=["iris"])
     assert [case["algorithm"] for case in controls.cases] == ["FCWOA-c", "FCPSO-c"]
 

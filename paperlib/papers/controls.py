@@ -71,7 +71,7 @@ def function_run(case: Row, seed: RunSeed) -> Row:
         return {"best": evolve(f, N, T, rng)}
     options: Row = {"method": method}
     if method.rstrip("*") in (*VARIANTS, *PLACEBOS):
-        options = {"schedule": arm_schedule(method, T, rng)}
+        options = {"method": "woa", "schedule": arm_schedule(method, T, rng)}
     return {"best": minimize(f, population=N, max_evaluations=N * T, rng=rng, **options).fun}
 
 

@@ -22,6 +22,7 @@ METHODS = ("woa", "pso", "gwo", "sca", "alo")
 
 
 def _chaotic(label: str, **options: Any) -> dict[str, Row]:
+    options["method"] = "woa"
     return {label.format(i): {"chaos": name, **options} for i, name in enumerate(MAPS, 1)}
 
 

@@ -22,7 +22,8 @@ def curve_points(iterations: int) -> NDArray[np.int64]:
 def one_run(case: Row, seed: RunSeed) -> Row:
     """The best value of one run, and its curve of errors: how far above the minimum it was."""
     f, N, T = benchmark(case["function"]), case["population"], case["iterations"]
-    result = minimize(f, population=N, iterations=T, chaos=VARIANTS[case["method"]], rng=seed.own)
+    chaos = VARIANTS[case["method"]]
+    result = minimize(f, method="woa", population=N, iterations=T, chaos=chaos, rng=seed.own)
     return {"best": result.fun, "curve": curve(result.history[curve_points(T)] - f.minimum)}
 
 
