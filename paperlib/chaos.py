@@ -1,11 +1,10 @@
-"""The ten chaotic maps of Paper B's Table 1, and the schedules of WOA's `a` made from them."""
+"""The ten chaotic maps of Paper B's Table 1, and the schedules of `a` made from them."""
 
 from collections.abc import Callable
 from math import acos, cos, pi, sin
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from paperlib.checks import choice, flag, number, whole_number
 from paperlib.compiled import Array
@@ -89,32 +88,59 @@ def tent(x: float, i: int) -> float:
 
 
 def chaotic_map(
-    name: str, n: int, *, normalized: bool = False, start: float | None = None
+    name: str | Callable[[float], float],
+    n: int,
+    *,
+    normalized: bool = False,
+    start: float | None = None,
 ) -> Array:
-    """The first `n` terms of a map, its start value first; `normalized` rescales them to [0, 1]."""
-    step, low, usual_start = MAPS[choice("the chaotic map", name, MAPS)]
-    x = first = usual_start if start is None else number("start", start)
+    """The first `n` terms of a map, its start value first; `normalized` rescales them to [0, 1].
+
+    `name` may be your own function of the last term. It starts from 0.7, and its range is taken
+    to be [0, 1], or [-1, 1] if a term is negative, or else that of its terms.
+    """
+    if callable(name):
+        chosen, label = ChaoticMap(lambda x, i: name(x), -np.inf, 0.7), "the map"
+    else:
+        label = choice("the chaotic map, unless it is a function,", name, MAPS)
+        chosen = MAPS[label]
+    x = first = chosen.start if start is None else number("start", start)
+    low, high = (-np.inf, np.inf) if callable(name) else (chosen.low, 1.0)
     terms = np.empty(whole_number("n", n, 0, MAX_TERMS))
     for i in range(len(terms)):
         try:
-            terms[i] = x = step(x, i) if i else x
-        except ZeroDivisionError:
-            x = np.nan
-        if not low - 1e-9 <= x <= 1 + 1e-9:
-            raise ValueError(f"from {first}, term {i + 1} of {name} is outside [{low:g}, 1]")
-    return (terms - low) / (1 - low) if flag("normalized", normalized) else terms
+            terms[i] = x = chosen.step(x, i) if i else x
+        except (ZeroDivisionError, OverflowError):
+            terms[i] = np.nan
+        if not low - 1e-9 < terms[i] < high + 1e-9:
+            raise ValueError(
+                f"from {first}, term {i + 1} of {label} is {terms[i]}, outside [{low:g}, {high:g}]"
+            )
+    if callable(name):
+        low, high = _range_of(terms)
+    return (terms - low) / (high - low) if flag("normalized", normalized) else terms
 
 
-def schedule(T: int, chaos: str | ArrayLike | None = None, normalized: bool = True) -> Array:
-    """WOA's `a` at each of T iterations. `chaos` names a map, or gives terms in its place."""
+def _range_of(terms: Array) -> tuple[float, float]:
+    if (abs(terms) <= 1 + 1e-9).all():
+        return -1.0 if (terms < -1e-9).any() else 0.0, 1.0
+    return terms.min(), terms.max() if np.ptp(terms) else terms.max() + 1
+
+
+def schedule(
+    T: int, chaos: Any = None, normalized: bool = True, mixing: str | None = None
+) -> Array:
+    """WOA's `a` at each of T iterations. `chaos` is a map, or terms in its place."""
     remaining = 1 - np.arange(T) / T
     if chaos is None:
         return 2 * remaining
-    z = (
-        chaotic_map(chaos, T, normalized=normalized)
-        if isinstance(chaos, str)
-        else np.asarray(chaos)
-    )
-    if normalized:
-        return (2 + 0.05 * z) * remaining  # the chaos fades as `a` does
-    return 2 * remaining + z
+    is_map = isinstance(chaos, str) or callable(chaos)
+    z = chaotic_map(chaos, T, normalized=normalized) if is_map else np.asarray(chaos)
+    ripple = 0.05 * z if normalized else z
+    readings = {
+        "faded": (2 + ripple) * remaining,  # the chaos fades as `a` does
+        "added": 2 * remaining + ripple,
+        "replaced": 2 * z if normalized else z,
+    }
+    usual = "faded" if normalized else "added"
+    return readings[choice("mixing", usual if mixing is None else mixing, readings)]

@@ -131,7 +131,7 @@ def test_seeds_decide_everything_and_global_state_is_untouched():
 
 def test_chaos_is_only_a_schedule():
     def run(**options):
-        return minimize(benchmark("F1"), max_evaluations=1030, rng=0, **options).fun
+        return minimize(benchmark("F1"), method="woa", max_evaluations=1030, rng=0, **options).fun
 
     assert run(chaos="Tent") == run(schedule=schedule(20, "tent")) != run()
     assert run(chaos="tent", normalized=False) == run(schedule=schedule(20, "tent", False))

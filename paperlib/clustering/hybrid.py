@@ -14,7 +14,7 @@ from paperlib.clustering.rows import Data, aligned, to_blocks
 from paperlib.clustering.rules import fuzzy_fitness, hard_fitness
 from paperlib.compiled import Array, Context, in_place
 from paperlib.optimizers import check_population, minimize
-from paperlib.optimizers._search import Compiled
+from paperlib.optimizers._problem import Compiled
 
 START_UPDATES = 3
 

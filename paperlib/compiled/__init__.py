@@ -1,19 +1,15 @@
-"""How Python becomes machine code here: the numba flags, and a cache that cannot go stale.
+"""How Python becomes machine code here: four decorators, each a set of numba's flags.
 
 A *rule* states an equation and keeps IEEE arithmetic. A *kernel* does bulk work for the rules,
-and may reorder its sums so that they vectorise. Both compile on first use.
+and may reorder its sums so that they vectorise. All compile on first use. With NUMBA_DISABLE_JIT=1
+they stay Python, for a debugger.
 """
 
 from collections.abc import Callable
-from functools import cache
-from types import FunctionType
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
-
-from paperlib.compiled.sources import fingerprint
 
 Array = NDArray[np.float64]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -21,11 +17,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # What an objective may need beside the point: blocks of data, constants, and room to work in.
 Context = tuple[Array, Array, Array]
 NO_CONTEXT: Context = (np.empty((0, 0, 0)), np.empty(0), np.empty((0, 0)))
-_OBJECTIVE = numba.float64(numba.float64[::1], numba.typeof(NO_CONTEXT))
-
-_COMMON = {"cache": True, "error_model": "numpy"}  # 1/0 is infinity, not an exception
-_REORDER = {"reassoc", "contract", "nsz"}  # full fastmath would delete the checks for NaN
-_fingerprint = cache(fingerprint)
 
 
 def rule(function: Function) -> Function:
@@ -34,8 +25,8 @@ def rule(function: Function) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function whose sums may be reordered."""
-    return _compile(function, fastmath=_REORDER)
+    """Compile a function whose sums may be reordered. (Full fastmath would delete NaN checks.)"""
+    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 def formula(function: Function) -> Function:
@@ -48,22 +39,16 @@ def in_place(function: Function) -> Function:
     return _compile(function, fastmath=False, _nrt=False, forceinline=True)
 
 
-@cache
-def as_objective(function: Any) -> Any:
-    """A compiled function of (point, context) that creates no array, as a pointer to call."""
-    pointer = _renamed(function.py_func, "pointer")
-    flags: dict[str, Any] = {"fastmath": _REORDER, "_nrt": False, **_COMMON}
-    return numba.cfunc(_OBJECTIVE, **flags)(pointer)
+def _compile(function: Any, **flags: Any) -> Any:
+    import numba  # here, so that reading a table does not wait for it
 
+    from paperlib.compiled import cache
 
-def _compile(function: Function, **flags: Any) -> Function:
-    # numba names a cache file after the function and watches only the function's own file.
-    # With the fingerprint in the name, an edit to any helper it imports misses the cache too.
-    keyed = _renamed(function, _fingerprint(function.__module__))
-    return cast(Function, numba.njit(nogil=True, **{"_nrt": True, **_COMMON, **flags})(keyed))
-
-
-def _renamed(function: Any, suffix: str) -> Any:
-    copy = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
-    copy.__qualname__ = f"{function.__qualname__}_{suffix}"
-    return copy
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        function.py_func = function
+        return function
+    # With NumPy's error model 1/0 is infinity. Nothing calls these functions from C.
+    flags = {"_nrt": True, "error_model": "numpy", "no_cfunc_wrapper": True, **flags}
+    if not cache.is_ours(function):  # in a user's own function, a bad index is an IndexError
+        return numba.njit(nogil=True, boundscheck=True, **flags)(function)
+    return cache.attach(numba.njit(nogil=True, **flags)(function))

@@ -46,34 +46,36 @@ def cos_2pi(x: float) -> float:
 
 @formula
 def _split_exp(x: float) -> tuple[float, float]:
-    """e^x as (2^n, e^r - 1) with x = n·ln 2 + r, for x ≤ 0. Below -708, 2^n is 0."""
-    bounded = max(x, -708.0)
+    """e^x as (2^n / 2, e^r - 1) with x = n·ln 2 + r. The half keeps the largest 2^n finite."""
+    bounded = -708.0 if x < -708 else 710.0 if x > 710 else x  # NaN stays NaN
     n = np.rint(bounded * (1 / _LN2))
     r = (bounded - n * _LN2_HEAD) - n * _LN2_TAIL
-    biased = np.float64(n + (2.0**52 + 1023)).view(np.int64)  # n + 1023 in the low bits
-    return np.int64(biased << 52).view(np.float64) * (x >= -708), r * _polynomial(_EXP, r)
+    biased = np.float64(n + (2.0**52 + 1022)).view(np.int64)  # n - 1 + 1023 in the low bits
+    half = np.int64(biased << 52).view(np.float64)
+    return 0.0 if x < -708 else half, r * _polynomial(_EXP, r)
 
 
 @formula
 def exp(x: float) -> float:
-    """e^x for x ≤ 0."""
-    scale, rest = _split_exp(x)
-    return scale + scale * rest
+    """e^x. Below x = -708 it is 0."""
+    half, rest = _split_exp(x)
+    return 2 * (half + half * rest)
 
 
 @formula
 def expm1(x: float) -> float:
-    """e^x - 1 for x ≤ 0, accurate near 0."""
-    scale, rest = _split_exp(x)
-    return (scale - 1) + scale * rest
+    """e^x - 1, accurate near 0."""
+    half, rest = _split_exp(x)
+    return 2 * ((half - 0.5) + half * rest)
 
 
 @formula
 def power(x: float, p: float) -> float:
-    """x^p for 0 ≤ x ≤ 1 and p > 0. An x below 1e-307 counts as 0."""
+    """x^p, or NaN for a negative x. An x below 1e-307 counts as 0."""
     bits = np.float64(x).view(np.int64)
     n = (bits - _SQRT_HALF_BITS) >> 52  # x = 2^n·y with y between √½ and √2
     y = np.int64(bits - (n << 52)).view(np.float64)
     s = (y - 1) / (y + 1)
     logarithm = np.int32(n) * _LN2 + s * _polynomial(_LOG, s * s)
-    return exp(p * logarithm) * (x >= 1e-307)
+    at_the_ends = (1e300 if x > 1 else -1e300) if x >= 0 else np.nan
+    return exp(p * (logarithm if (x >= 1e-307) & (x < np.inf) else at_the_ends))

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import binding, ir
 from numba.core import cgutils, types
 from numba.extending import models, overload, register_model
@@ -162,3 +163,29 @@ def matrix(_: Any, rows: Any, columns: Any) -> Any:
         return array._getvalue()
 
     return types.float64[:, ::1](types.intp, types.intp), build
+
+
+if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    # For a debugger, lanes are NumPy arrays.
+    def _stretch(array: Any, index: Any) -> Any:
+        return array[index[:-1]][index[-1] : index[-1] + WIDTH]
+
+    def _load(array: Any, index: Any) -> Any:
+        return np.append(_stretch(array, index), np.zeros(WIDTH))[:WIDTH]
+
+    def _store(array: Any, index: Any, lanes: Any) -> None:
+        target = _stretch(array, index)
+        target[:] = lanes[: len(target)]
+
+    globals().update(
+        load=_load,
+        store=_store,
+        prefetch=lambda array, index: None,
+        least=lambda x, y: np.where(x < y, x, y),
+        most=lambda x, y: np.where(x > y, x, y),
+        below=lambda x, y: 1.0 * (x < y),
+        gap=lambda x, y: abs(x - y),
+        zeros=lambda: np.zeros(WIDTH),
+        total=np.sum,
+        matrix=lambda rows, columns: np.empty((rows, columns)),
+    )

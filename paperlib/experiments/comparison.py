@@ -17,7 +17,7 @@ from paperlib.experiments.digests import Digest, files_read
 from paperlib.experiments.record import Row
 from paperlib.experiments.runner import Experiment, Folder, RunSeed, checkpoints, rounded, run
 from paperlib.optimizers import METHODS, check_bounds, minimize
-from paperlib.optimizers._search import as_number
+from paperlib.optimizers._problem import as_number
 from paperlib.problems import Benchmark
 
 if TYPE_CHECKING:

@@ -1,8 +1,8 @@
 """`minimize`: one entry point for every optimiser.
 
-Each public module of this package is a method. It has `run(search, X, T, **options)`, which
-improves the population X for T iterations, and `cost(N)`, the evaluations that a population of
-N spends before the first iteration and in each one.
+Each public module of this package is a method. Its `run(search, X, T, ...)` improves the
+population X for T iterations. If an iteration does not cost N evaluations, its `cost(N)` gives the
+number spent before the first iteration and in each one.
 """
 
 import inspect
@@ -15,23 +15,37 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import OptimizeResult
 
+from paperlib.chaos import schedule as chaotic_schedule
 from paperlib.checks import Seed, choice, flag, generator, number, whole_number
 from paperlib.compiled import Array
-from paperlib.optimizers._search import EVALUATIONS, Compiled, searching
-from paperlib.problems import Benchmark
+from paperlib.optimizers._plain import search_plainly
+from paperlib.optimizers._problem import (
+    Objective,
+    check_bounds,
+    check_constraints,
+    check_integrality,
+    check_objective,
+)
+from paperlib.optimizers._run import Callback, Run
 
 METHODS = tuple(module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_")
+SCHEDULE_OPTIONS = ("chaos", "normalized", "mixing", "schedule")  # of any `run` that takes `a`
 MAX_POPULATION = 1_000_000
 MAX_COORDINATES = 50_000_000  # population × dimensions
 MAX_ITERATIONS = 10_000_000
-MAX_BOUND = 1e150  # so that no step overflows
+MAX_EVALUATIONS = 1_000_000_000  # of a plain method, which has no iterations
 
 
 def minimize(
-    fun: Benchmark | Compiled | Callable[[Array], float],
+    fun: Objective,
     bounds: ArrayLike | None = None,
     *,
-    method: str = "woa",
+    method: str | Callable[..., Any] = "auto",
+    x0: ArrayLike | None = None,
+    constraints: Any = None,
+    integrality: ArrayLike | None = None,
+    target: float | None = None,
+    callback: Callback | None = None,
     population: int = 50,
     iterations: int = 1000,
     max_evaluations: int | None = None,
@@ -41,52 +55,67 @@ def minimize(
 ) -> OptimizeResult:
     """Search a box for the lowest value of `fun`, a benchmark or any function of one point.
 
-    `bounds` holds a (low, high) pair per coordinate; a benchmark brings its own.
-    `max_evaluations` replaces `iterations` with as many whole iterations as it pays for.
-    `init` is the first population (population × dimensions), by default uniform in the box.
-    `options` go to the method, such as `chaos="logistic"` and `normalized=False` for "woa".
+    Parameters
+    ----------
+    fun : under `numba.njit`, it runs without Python.
+    bounds : a (low, high) pair for each coordinate. A benchmark brings its own.
+    method : a name, a plain function (fun, bounds, max_evaluations, rng), or a `@rule` function
+        (search, X, T). "auto" is the strongest; given an option of WOA's, it is WOA.
+    x0 : a point to start from. It is evaluated first.
+    constraints : a function g(x) whose results must all be <= 0, one of SciPy's constraints, or a
+        list of those. `fun` is called only where they hold.
+    integrality : whether each coordinate must be a whole number.
+    target : the run ends at a value this low.
+    callback : called after each iteration with the result so far, and `population` and
+        `population_energies`, the last N points tried. If it returns True, the run ends.
+    population, iterations : N and T, which set the budget unless `max_evaluations` does.
+    init : the first population (N × dimensions), by default uniform in the box.
+    rng : a seed or a generator.
+    options : for the method, such as `chaos="logistic"` for "woa".
 
-    The result has `x`, `fun`, `nfev`, `nit`, `history` (the best value after each iteration)
-    and `evaluations` (the number spent by then).
+    Returns
+    -------
+    `x`, `fun`, `violation`, `success`, `message`, `nfev`, `nit`, `history` (the best value after
+    each iteration), `evaluations` (the number spent by then), `improvements` (the evaluation and
+    value of each) and `outside` (a plain method's points outside the box).
     """
-    method = choice("method", method, METHODS)
-    module = import_module(f"{__name__}.{method}")
-    settings = _settings(method, module.run, options)
-    if not callable(fun) and not isinstance(fun, Compiled):
-        raise TypeError(f"fun must be a function or a benchmark such as benchmark('F1'): {fun!r}")
-    box = check_bounds(fun, bounds)
+    objective, stated = check_objective(fun), check_bounds(fun, bounds)
+    whole, box = check_integrality(integrality, stated)
     N = check_population(population, len(box))
-    before, each = cost = module.cost(N)
-    longest = getattr(module, "MAX_ITERATIONS", MAX_ITERATIONS)
-    if max_evaluations is not None:
-        most = before + each * longest
-        budget = whole_number("max_evaluations", max_evaluations, before + each, most)
-        iterations = (budget - before) // each
-    T = whole_number("iterations", iterations, 1, longest)
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be a function of the result so far, not {callback!r}")
+    name, search, module = _find(method, options)
+    plain = module is None and not _takes_search(search)
+    cost = module.cost(N) if hasattr(module, "cost") else (0, N)
+    longest = MAX_EVALUATIONS if plain else getattr(module, "MAX_ITERATIONS", MAX_ITERATIONS)
+    least = sum(cost) if hasattr(module, "cost") else 1
+    if max_evaluations is None:
+        T = whole_number("iterations", iterations, 1, longest)
+        budget = cost[0] + cost[1] * T
+    else:
+        budget = whole_number(
+            "max_evaluations", max_evaluations, least, cost[0] + cost[1] * longest
+        )
+        T = max((budget - cost[0]) // cost[1], 1)
+    settings = [] if plain else _settings(name, search, T, options)
 
     rng = generator("rng", rng)
-    if init is None:
-        X = box[:, 0] + (box[:, 1] - box[:, 0]) * rng.random((N, len(box)))
-    else:
-        X = np.array(init, dtype=float, order="C")
-        if X.shape != (N, len(box)) or not np.isfinite(X).all():
-            raise ValueError(f"init must be {N} × {len(box)} finite numbers, a row per member")
-    if isinstance(fun, Benchmark):
-        fun = Compiled(fun.definition.formula, shift=fun.shift, noisy=fun.definition.noisy)
-    with searching(fun, box, rng, T, cost) as search:
-        module.run(search, X, T, *settings)
-
-    spent = int(search.counts[EVALUATIONS])
-    if np.isnan(search.value[0]):
-        raise ValueError(f"the objective was NaN at all {spent:,} points evaluated")
-    return OptimizeResult(
-        x=search.best,
-        fun=float(search.value[0]),
-        nfev=spent,
-        nit=T,
-        history=np.fmin.accumulate(np.append(np.inf, search.history))[1:],
-        evaluations=before + each * np.arange(1, T + 1),
+    X = _first_population(init, x0, 0 if plain and init is None else N, stated, box, rng)
+    run = Run(
+        objective,
+        check_constraints(constraints),
+        box,
+        whole,
+        rng,
+        budget=budget,
+        cost=cost,
+        target=-np.inf if target is None else number("target", target),
+        callback=callback,
+        population=N,
     )
+    if plain:
+        return run.perform(lambda: search_plainly(run, search, box, X, options))
+    return run.perform(lambda: search(run.search, X, T, *settings))
 
 
 def check_population(population: int, dim: int) -> int:
@@ -96,32 +125,77 @@ def check_population(population: int, dim: int) -> int:
     return N
 
 
-def check_bounds(fun: object, bounds: Any) -> Array:
-    if bounds is None:
-        if isinstance(fun, Benchmark):
-            return fun.bounds
-        raise ValueError("bounds is needed: a (low, high) pair for each coordinate")
-    box = np.array(np.c_[bounds.lb, bounds.ub] if hasattr(bounds, "lb") else bounds, dtype=float)
-    if box.ndim != 2 or box.shape[1] != 2 or len(box) == 0:
-        raise ValueError(f"bounds must be (low, high) pairs, not an array of shape {box.shape}")
-    if isinstance(fun, Benchmark) and len(box) != fun.dim:
-        raise ValueError(f"bounds has {len(box)} pairs, but {fun.name} has {fun.dim} dimensions")
-    if not (abs(box) <= MAX_BOUND).all():
-        raise ValueError(f"bounds must be finite, and within the limit of ±{MAX_BOUND:g}")
-    if (backwards := np.flatnonzero(box[:, 0] > box[:, 1])).size:
-        raise ValueError(f"bounds[{backwards[0]}] has its low end above its high end")
-    return box
+def _find(method: Any, options: dict[str, Any]) -> tuple[str, Any, Any]:
+    """A method's name, its function, and its module if it is built in."""
+    if callable(method):
+        return getattr(method, "__name__", "the method"), method, None
+    name = choice("method, unless it is a function,", method, METHODS)
+    if name == "auto" and options.keys() & SCHEDULE_OPTIONS:
+        name = "woa"
+    module = import_module(f"{__name__}.{name}")
+    return name, module.run, module
 
 
-def _settings(method: str, run: Any, options: dict[str, Any]) -> list[Any]:
+def _takes_search(method: Any) -> bool:
+    """Whether a user's method is a rule. It stays one when `@rule` is removed to debug it."""
+    return hasattr(method, "py_func") or [*inspect.signature(method).parameters][:1] == ["search"]
+
+
+def _first_population(
+    init: Any, x0: Any, N: int, stated: Array, box: Array, rng: np.random.Generator
+) -> Array:
+    if init is None:
+        X = box[:, 0] + (box[:, 1] - box[:, 0]) * rng.random((N, len(box)))
+    else:
+        X = np.array(init, dtype=float, order="C")
+        if X.shape != (N, len(box)) or not np.isfinite(X).all():
+            raise ValueError(f"init must be {N} × {len(box)} finite numbers, a row per member")
+    if x0 is None:
+        return X
+    start = np.array(x0, dtype=float, ndmin=1)
+    if start.shape != (len(box),):
+        raise ValueError(f"x0 must have {len(box)} coordinates, not shape {start.shape}")
+    if (outside := np.flatnonzero(~((stated[:, 0] <= start) & (start <= stated[:, 1])))).size:
+        raise ValueError(f"x0[{outside[0]}] is outside bounds[{outside[0]}]")
+    return np.vstack([start, X[1:]])
+
+
+def _settings(name: str, run: Any, T: int, options: dict[str, Any]) -> list[Any]:
     """The arguments of `run` after (search, X, T), each checked against its default's type."""
-    parameters = list(inspect.signature(getattr(run, "py_func", run)).parameters.values())[3:]
-    defaults = {parameter.name: parameter.default for parameter in parameters}
-    if unknown := sorted(options.keys() - defaults):
-        known = ", ".join(defaults) or "none"
-        raise TypeError(f"{method} has no option {unknown[0]!r}; its options: {known}")
+    parameters = list(inspect.signature(getattr(run, "py_func", run)).parameters.values())
+    if len(parameters) < 3:
+        raise TypeError(f"{name} must take (search, X, T), and then any options")
+    defaults = {parameter.name: parameter.default for parameter in parameters[3:]}
+    if defaults.get("a") is inspect.Parameter.empty:
+        given = {key: options[key] for key in SCHEDULE_OPTIONS if key in options}
+        known = [*SCHEDULE_OPTIONS, *(key for key in defaults if key != "a")]
+        defaults["a"] = _schedule(T, **given)
+    else:
+        known = list(defaults)
+    if unknown := sorted(options.keys() - known):
+        choices = ", ".join(known) or "none"
+        raise TypeError(f"{name} has no option {unknown[0]!r}; its options: {choices}")
     checks: dict[type, Callable[[str, Any], Any]] = {bool: flag, float: number}
-    return [
-        checks.get(type(default), lambda _, value: value)(name, options.get(name, default))
-        for name, default in defaults.items()
-    ]
+    settings = []
+    for key, default in defaults.items():
+        if (value := options.get(key, default)) is inspect.Parameter.empty:
+            raise TypeError(f"{name} needs a value for its option {key!r}")
+        settings.append(checks[type(default)](key, value) if type(default) in checks else value)
+    return settings
+
+
+def _schedule(
+    T: int, chaos: Any = None, normalized: Any = True, mixing: Any = None, schedule: Any = None
+) -> Array:
+    """The T values of `a`: from a map, or as `schedule` gives them."""
+    if chaos is not None and not (schedule is None and (isinstance(chaos, str) or callable(chaos))):
+        raise ValueError(
+            "give either chaos, a map's name or function, or schedule, a's values"
+        )
+    normalized = flag("normalized", normalized)
+    if schedule is None:
+        return chaotic_schedule(T, chaos, normalized, mixing)
+    a = np.array(schedule, dtype=float)
+    if a.shape != (T,) or not np.isfinite(a).all():
+        raise ValueError(f"schedule must hold {T} finite numbers, one for each iteration")
+    return a

@@ -1,11 +1,19 @@
 """Random numbers for the rules, drawn in bulk from the run's NumPy generator."""
 
 import numpy as np
-from numba.np.random.generator_core import next_uint64
+from numba.np.random import generator_core
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from paperlib.compiled import Array, kernel
+from paperlib.compiled.pointers import INTERPRETED
+
+
+def _next_in_python(source: np.random.BitGenerator) -> np.uint64:
+    return np.uint64(source.ctypes.next_uint64(source.ctypes.state))
+
+
+next_uint64 = _next_in_python if INTERPRETED else generator_core.next_uint64
 
 
 @kernel

@@ -1,4 +1,7 @@
-"""A real-coded genetic algorithm, with the Yarpiz program's settings."""
+"""A real-coded genetic algorithm.
+
+The settings are those of the Yarpiz MATLAB program, by Mostapha Kalami Heris.
+"""
 
 import numpy as np
 from numpy.random import Generator

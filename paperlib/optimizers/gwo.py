@@ -32,11 +32,11 @@ def update_leaders(leaders: Array, scores: Array, X: Array, f: Array) -> None:
 
 
 @rule
-def run(search: Search, X: Array, T: int) -> None:
+def run(search: Search, X: Array, T: int, a: Array) -> None:
     f = evaluate_all(search, X)
     leaders, scores = fittest(X, f, X[:0], f[:0], 3)
     for t in range(T - 1):
-        move_wolves(X, leaders, 2 * (1 - t / T), search.rng)
+        move_wolves(X, leaders, a[t], search.rng)
         update_leaders(leaders, scores, X, evaluate_all(search, X))
 
 

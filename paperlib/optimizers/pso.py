@@ -1,9 +1,11 @@
-"""Particle swarm optimisation (Kennedy and Eberhart 1995), with the Yarpiz program's settings."""
+"""Particle swarm optimisation (Kennedy and Eberhart 1995).
+
+The settings are those of the Yarpiz MATLAB program, by Mostapha Kalami Heris.
+"""
 
 import numpy as np
 
 from paperlib.compiled import Array, in_place, rule
-from paperlib.compiled.lanes import WIDTH, below, least, load, most, store
 from paperlib.optimizers._draws import uniform
 from paperlib.optimizers._search import Search, assign, evaluate, evaluate_all
 
@@ -17,20 +19,18 @@ def velocity(
 
 
 @in_place
-def _fly(
+def fly(
     search: Search, x: Array, v: Array, P: Array, w: float, c1: float, c2: float, U: Array
 ) -> None:
     """Move at `velocity`, at most a tenth of the range. A coordinate that hits a wall bounces."""
-    for j in range(0, len(x), WIDTH):
-        lower, upper, at = load(search.lower, (j,)), load(search.upper, (j,)), load(x, (j,))
-        pull_P, pull_B = c1 * load(U, (j,)), c2 * load(U, (len(x) + j,))
-        speed = velocity(
-            load(v, (j,)), at, load(P, (j,)), load(search.best, (j,)), w, pull_P, pull_B
-        )
-        speed = least(most(speed, 0.1 * (lower - upper)), 0.1 * (upper - lower))
-        at = at + speed
-        store(x, (j,), at)
-        store(v, (j,), speed * (1.0 - 2.0 * (below(at, lower) + below(upper, at))))
+    lower, upper, B, dim = search.lower, search.upper, search.best, len(x)
+    for j in range(dim):
+        v[j] = velocity(v[j], x[j], P[j], B[j], w, c1 * U[j], c2 * U[dim + j])
+    for j in range(dim):
+        limit = 0.1 * (upper[j] - lower[j])
+        speed = min(max(v[j], -limit), limit)
+        x[j] += speed
+        v[j] = -speed if (x[j] < lower[j]) | (x[j] > upper[j]) else speed
 
 
 @rule
@@ -43,7 +43,7 @@ def run(
     for _ in range(T):
         U = uniform(search.rng, N, 2 * dim)
         for i in range(N):
-            _fly(search, X[i], V[i], P[i], w, c1, c2, U[i])
+            fly(search, X[i], V[i], P[i], w, c1, c2, U[i])
             value = evaluate(search, X[i])
             if value < f[i]:
                 assign(P[i], X[i])

@@ -21,10 +21,10 @@ def oscillate(X: Array, B: Array, a: float, rng: Generator) -> None:
 
 
 @rule
-def run(search: Search, X: Array, T: int) -> None:
+def run(search: Search, X: Array, T: int, a: Array) -> None:
     evaluate_all(search, X)
-    for t in range(1, T):
-        oscillate(X, search.best, 2 * (1 - (t + 1) / T), search.rng)
+    for t in range(2, T + 1):  # the program counts from 1, and so ends at a = 0
+        oscillate(X, search.best, a[t] if t < T else 0.0, search.rng)
         evaluate_all(search, X)
 
 

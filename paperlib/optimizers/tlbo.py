@@ -1,6 +1,6 @@
 """Teaching-learning-based optimisation (Rao, Savsani and Vakharia 2011).
 
-Equation numbers are Paper A's.
+It follows the Yarpiz MATLAB program, by Mostapha Kalami Heris. Equation numbers are Paper A's.
 """
 
 import numpy as np

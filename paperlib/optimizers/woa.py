@@ -2,11 +2,8 @@
 
 from math import exp
 
-import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike
 
-from paperlib.chaos import schedule as chaotic_schedule
 from paperlib.compiled import Array, rule
 from paperlib.compiled.elementary import cos_2pi
 from paperlib.optimizers._draws import uniform
@@ -43,28 +40,10 @@ def move_whales(X: Array, B: Array, a: float, progress: float, rng: Generator) -
 
 
 @rule
-def woa(search: Search, X: Array, a: Array) -> None:
-    T = len(a)
+def run(search: Search, X: Array, T: int, a: Array) -> None:
     for t in range(T):
         evaluate_all(search, X)  # clips X to the box and updates search.best
         move_whales(X, search.best, a[t], t / T, search.rng)
-
-
-def run(
-    search: Search,
-    X: Array,
-    T: int,
-    chaos: str | None = None,
-    normalized: bool = True,
-    schedule: ArrayLike | None = None,
-) -> None:
-    """`chaos` names a map; or `schedule` gives `a` itself, a value for each iteration."""
-    if chaos is not None and (schedule is not None or not isinstance(chaos, str)):
-        raise ValueError("give either chaos, the name of a map, or schedule, the values of a")
-    a = chaotic_schedule(T, chaos, normalized) if schedule is None else np.array(schedule, float)
-    if a.shape != (T,) or not np.isfinite(a).all():
-        raise ValueError(f"schedule must hold {T} finite numbers, one for each iteration")
-    woa(search, X, a)
 
 
 def cost(N: int) -> tuple[int, int]:
