@@ -51,6 +51,9 @@ def test_the_minimum_is_at_the_shifted_optimum(name, dim):
         (["F1", 2, [1, 2, 3]], "shift"),
         (["F1", 2, 101], "out of its box"),
         (["F8", 2, 50], "below its minimum"),
+        (["F8", 2, None, 1], "cannot be rotated"),
+        (["F1", 2, None, [[1, 1], [0, 1]]], "orthogonal"),
+        (["F1", 10**5, None, 1], "limit"),
     ],
 )
 def test_bad_benchmarks_name_the_cause(arguments, cause):
@@ -103,3 +106,44 @@ def test_polynomials_at_their_ends():
     assert (elementary.exp(-np.inf), elementary.expm1(-np.inf)) == (0, -1)
     assert (elementary.power(0.0, 0.02), elementary.power(1.0, 1e4)) == (0, 1)
     assert (elementary.cos_2pi(3.0), elementary.sin_pi(3.0)) == (1, 0)
+
+
+@pytest.mark.parametrize("x", [-800, 1e-9, 3, 700, 709.7, 709.8, 800, np.inf, np.nan])
+def test_exponentials_are_right_for_any_argument(x):
+    with np.errstate(over="ignore"):
+        expected = np.exp(x), np.expm1(x)
+    found = elementary.exp(float(x)), elementary.expm1(float(x))
+    assert found == pytest.approx(expected, rel=1e-14, nan_ok=True)
+
+
+@pytest.mark.parametrize("x", [-2.0, 0.0, 0.3, 1.0, 7.0, 1e200, np.inf, np.nan])
+@pytest.mark.parametrize("p", [-2.5, 0.5, 3.5])
+def test_powers_are_right_for_any_argument(x, p):
+    with np.errstate(all="ignore"):
+        assert elementary.power(x, p) == pytest.approx(np.power(x, p), rel=1e-13, nan_ok=True)
+
+
+def test_a_rotation_turns_a_function_about_its_optimum():
+    quarter_turn = [[0, -1], [1, 0]]  # (3, 5) is (1, 2) from the optimum, and turns to (-2, 1)
+    f = benchmark("F5", 2, shift=[1, 2], rotation=quarter_turn)
+    assert f([3, 5]) == 100 * (2 - 1) ** 2 + (-1 - 1) ** 2 and f(f.optimum) == f.minimum
+    seeded, x = benchmark("F1", 6, rotation=3), np.arange(6.0)
+    assert seeded(x) == pytest.approx(x @ x) and seeded.name == "F1 rotated"
+    assert benchmark("F4", 6, rotation=3)(x) == pytest.approx(abs(seeded.rotation @ x).max())
+
+
+def test_a_users_map_is_normalised_from_the_range_that_it_keeps():
+    assert chaotic_map(lambda x: 4 * x * (1 - x), 9).tolist() == chaotic_map("logistic", 9).tolist()
+    assert chaotic_map(lambda x: -x, 2, normalized=True) == pytest.approx([0.85, 0.15])
+    assert chaotic_map(lambda x: x + 2, 3, normalized=True) == pytest.approx([0, 0.5, 1])
+    with pytest.raises(ValueError, match="term 3 of the map is inf"):
+        chaotic_map(lambda x: 1e300 * x, 5)
+
+
+@pytest.mark.parametrize(
+    ("mixing", "normalized", "raw"),
+    [("faded", 1.021, 1.42), ("added", 1.042, 1.84), ("replaced", 1.68, 0.84)],
+)
+def test_every_mixing_by_hand(mixing, normalized, raw):  # the second term is 0.84, at t/T = 1/2
+    found = [schedule(2, "logistic", flag, mixing)[1] for flag in (True, False)]
+    assert found == pytest.approx([normalized, raw])

@@ -46,27 +46,28 @@ def cos_2pi(x: float) -> float:
 
 @formula
 def _split_exp(x: float) -> tuple[float, float]:
-    """e^x as (2^n / 2, e^r - 1) with x = n·ln 2 + r. The half keeps the largest 2^n finite."""
+    """e^x as (2^n, e^r - 1) with x = n·ln 2 + r. Below -708, 2^n is 0."""
     bounded = -708.0 if x < -708 else 710.0 if x > 710 else x  # NaN stays NaN
     n = np.rint(bounded * (1 / _LN2))
+    n = n if n < 1023 else 1023.0  # the largest finite 2^n
     r = (bounded - n * _LN2_HEAD) - n * _LN2_TAIL
-    biased = np.float64(n + (2.0**52 + 1022)).view(np.int64)  # n - 1 + 1023 in the low bits
-    half = np.int64(biased << 52).view(np.float64)
-    return 0.0 if x < -708 else half, r * _polynomial(_EXP, r)
+    biased = np.float64(n + (2.0**52 + 1023)).view(np.int64)  # n + 1023 in the low bits
+    scale = np.int64(biased << 52).view(np.float64)
+    return 0.0 if x < -708 else scale, r * _polynomial(_EXP, r)
 
 
 @formula
 def exp(x: float) -> float:
-    """e^x. Below x = -708 it is 0."""
-    half, rest = _split_exp(x)
-    return 2 * (half + half * rest)
+    """e^x."""
+    scale, rest = _split_exp(x)
+    return scale + scale * rest
 
 
 @formula
 def expm1(x: float) -> float:
     """e^x - 1, accurate near 0."""
-    half, rest = _split_exp(x)
-    return 2 * ((half - 0.5) + half * rest)
+    scale, rest = _split_exp(x)
+    return (scale - 1) + scale * rest
 
 
 @formula
