@@ -25,7 +25,7 @@ from paperlib import (
     load_dataset,
 )
 from paperlib.clustering import rows
-from paperlib.clustering.rules import memberships
+from paperlib.clustering.equations import memberships
 from paperlib.optimizers import METHODS
 
 pytestmark = pytest.mark.filterwarnings("ignore:centres coincide")

@@ -8,8 +8,11 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from paperlib.checks import number, whole_number
+from paperlib.checks import choice, number, whole_number
+from paperlib.clustering.compiling import Model
+from paperlib.clustering.custom import adopted, check_form
 from paperlib.clustering.iteration import Problem, converge
+from paperlib.clustering.models import MODELS, Euclidean
 from paperlib.clustering.rows import Data, Labels, Units, assign, nearest, to_blocks
 from paperlib.compiled import Array
 
@@ -20,29 +23,29 @@ OUTLIER = 4  # root mean square distances from the mean
 
 
 class FuzzyClusterer(ClusterMixin, BaseEstimator):
-    """A clusterer whose model is `cluster_centers_`, a dissimilarity and `m_`."""
+    """A clusterer that predicts from `cluster_centers_` and a model."""
 
     n_clusters: int
+    sigma: float | str
     cluster_centers_: Array
     m_: float
     _units: Units
-    _sigma = 0.0  # in standard units; 0 without a kernel
-    _chebyshev = False
+    _model: Model  # in standard units
 
     def predict(self, X: ArrayLike) -> Labels:
         """The cluster of each row."""
-        return self._assign(self._new_rows(X), None)[0]
+        return self._assign(self._new_rows(X), soft=False)[0]
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """Each row's membership of each cluster (n × c). A row's memberships sum to 1."""
-        return self._assign(self._new_rows(X), self.m_)[1]
+        return self._assign(self._new_rows(X))[1]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "labels_")
 
-    def _assign(self, X: Data, m: float | None) -> tuple[Labels, Array]:
+    def _assign(self, X: Data, soft: bool = True) -> tuple[Labels, Array]:
         V = self._units.standard(self.cluster_centers_)
-        return assign(X, self._units, V, m, self._sigma, self._chebyshev)
+        return assign(X, self._units, V, self._model, soft)
 
     def _new_rows(self, X: ArrayLike) -> Data:
         check_is_fitted(self)
@@ -50,9 +53,7 @@ class FuzzyClusterer(ClusterMixin, BaseEstimator):
 
     def _training_rows(self, X: ArrayLike, weights: Any) -> tuple[Data, Array | None, int]:
         """The checked rows, weights and number of clusters. Sets the standard units."""
-        self.__dict__.pop(
-            "labels_", None
-        )  # a fit that fails must not leave a mixture of two models
+        vars(self).pop("labels_", None)  # a fit that fails must not leave a mixture of two models
         c = whole_number("n_clusters", self.n_clusters, 1, MAX_CLUSTERS)
         rows = validate_data(self, X)
         whole_number("rows × n_clusters", len(rows) * c, 1, MAX_MEMBERSHIPS)
@@ -66,19 +67,62 @@ class FuzzyClusterer(ClusterMixin, BaseEstimator):
         self._units = Units.of(counted)
         return rows, w, c
 
-    def _set_sigma(self, sigma: float | str, X: Data, w: Array | None) -> None:
-        scale = self._units.scale
-        if isinstance(sigma, str) and sigma == "auto":
-            self._sigma = 2 * typical_squared_distance(X, w, self._units) or 1.0
-        else:
-            self._sigma = number('sigma, unless "auto",', sigma) / scale / scale
-            if not 1e-300 < self._sigma < 1e300:
-                raise ValueError(f"sigma must be positive, and on the data's scale; not {sigma}")
-        self.sigma_ = self._sigma * scale * scale
+    def _chosen_model(self, parameter: str, names: list[str], X: Data, w: Array | None) -> Model:
+        """The model that a parameter gives as one of `names`, a class or an instance.
 
-    def _in_data_units(self, J: Any, sigma: float) -> Any:
+        A name or a class takes the estimator's sigma, and m = 2 until the caller sets it.
+        """
+        given = getattr(self, parameter)
+        if not isinstance(given, type | tuple):
+            given = MODELS[choice(f"{parameter}, unless it is a model,", given, names)]
+        kind = given if isinstance(given, type) else type(given)
+        if not (built_in := kind in MODELS.values()):
+            self._units = self._units._replace(scale=1.0)  # its equations are in the data's units
+        check_form(given, int(self.n_clusters))
+        if given is not kind:
+            self._refuse_overruled(given)
+            model = rescaled(given, 1 / self._units.scale)
+        elif "sigma" in kind._fields:
+            model = kind(m=2.0, sigma=self._standard_sigma(self.sigma, X, w))
+        else:
+            model = kind(m=2.0)
+        if "sigma" in kind._fields:
+            self.sigma_ = rescaled(model, self._units.scale).sigma
+        return as_floats(model) if built_in else adopted(as_floats(model), X)
+
+    def _refuse_overruled(self, model: Model) -> None:
+        defaults = type(self)().get_params()
+        for name in ("m", "sigma"):
+            if getattr(self, name) not in (defaults[name], getattr(model, name, None)):
+                raise ValueError(
+                    f"{name}={getattr(self, name)!r} would have no effect, since {model} brings "
+                    f"its own numbers: set it there, or pass the class {type(model).__name__}"
+                )
+
+    def _standard_sigma(self, sigma: float | str, X: Data, w: Array | None) -> float:
+        if isinstance(sigma, str) and sigma == "auto":
+            return 2 * typical_squared_distance(X, w, self._units) or 1.0
+        standard = number('sigma, unless "auto",', sigma) / self._units.scale / self._units.scale
+        if not 1e-300 < standard < 1e300:
+            raise ValueError(f"sigma must be positive, and on the data's scale; not {sigma}")
+        return standard
+
+    def _in_data_units(self, J: Any, model: Model) -> Any:
         """A kernel objective has no unit; any other is a squared distance."""
-        return J if sigma else J * self._units.scale * self._units.scale
+        return J if "sigma" in model._fields else J * self._units.scale * self._units.scale
+
+
+def rescaled(model: Model, factor: float) -> Model:
+    """The model for data multiplied by `factor`: sigma and gamma are squared distances."""
+    lengths = {"sigma", "gamma"}.intersection(model._fields)
+    return model._replace(**{n: np.multiply(getattr(model, n), factor) * factor for n in lengths})
+
+
+def as_floats(model: Model) -> Model:
+    """The model with numbers of one type, so that it compiles once."""
+    return model._make(
+        np.array(value, float) if np.ndim(value) else float(value) for value in model
+    )
 
 
 def check_m(m: Any) -> float:
@@ -112,7 +156,7 @@ def typical_squared_distance(X: Data, w: Array | None, units: Units) -> float:
     typical, weights = 0.0, np.ones(len(X)) if w is None else w
     for _ in range(4):
         start = np.zeros((1, X.shape[1]))  # one update takes a lone centre to the mean
-        mean = converge(Problem(to_blocks(X, weights, units), 2.0, 0.0), start, 1)
+        mean = converge(Problem(to_blocks(X, weights, units), Euclidean(2.0)), start, 1)
         if (spread := mean.J / weights.sum()) <= 1e-24 * typical:
             break  # only copies of one row are left
         typical = spread

@@ -11,7 +11,15 @@ from sklearn.utils import check_array
 
 from paperlib.checks import Seed, choice, generator, number, whole_number
 from paperlib.clustering.base import FuzzyClusterer, check_m
-from paperlib.clustering.iteration import Problem, State, converge, random_partition_centres
+from paperlib.clustering.compiling import Model
+from paperlib.clustering.iteration import (
+    Problem,
+    State,
+    converge,
+    random_partition_centres,
+    squared_spread,
+)
+from paperlib.clustering.models import KERNELS, Euclidean
 from paperlib.clustering.rows import Data, to_blocks
 from paperlib.clustering.sampling import coreset, spread_out
 from paperlib.clustering.swaps import search_swaps, survey
@@ -67,8 +75,8 @@ class FuzzyCMeans(FuzzyClusterer):
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. A row of weight 2 counts as two copies of it."""
         rows, w, c = self._training_rows(X, sample_weight)
-        self._set_kernel(rows, w)
-        self.m_, state, coincide = self._optimize(rows, w, c)
+        self._model, state, coincide = self._optimize(self._models(rows, w), rows, w, c)
+        self.m_ = self._model.m
         if coincide:
             warnings.warn(
                 f"centres coincide at m={self.m_:g}, so there are fewer than {c} real clusters: "
@@ -77,23 +85,26 @@ class FuzzyCMeans(FuzzyClusterer):
                 stacklevel=2,
             )
         self.cluster_centers_ = self._units.original(state.V)
-        self.objective_ = self._in_data_units(state.J, self._sigma)
+        self.objective_ = self._in_data_units(state.J, self._model)
         self.n_iter_ = state.steps
-        self.labels_, self.membership_ = self._assign(rows, self.m_)
+        self.labels_, self.membership_ = self._assign(rows)
         return self
 
-    def _set_kernel(self, X: Data, w: Array | None) -> None:
-        """Plain FCM has none."""
+    def _models(self, X: Data, w: Array | None) -> list[Model]:
+        """The models to try in turn."""
+        return [Euclidean(m) for m in fuzzifiers(self.m)]
 
-    def _optimize(self, X: Data, w: Array | None, c: int) -> tuple[float, State, bool]:
-        """m, the final state, and whether its centres coincide."""
-        ms = AUTO_M if self.m == "auto" else (check_m(self.m),)
+    def _optimize(
+        self, models: list[Model], X: Data, w: Array | None, c: int
+    ) -> tuple[Model, State, bool]:
+        """The first model that keeps its centres apart, its final state, and whether none does."""
         init = self._checked_init(c, X.shape[1])
         init_is_spread_out = isinstance(init, str) and init == "k-means++"
-        swaps = (16 + 2 * c) * isinstance(init, str) if self.swaps == "auto" else self.swaps
+        usual = 16 + 2 * c if isinstance(init, str) else 0
+        swaps = usual if self.swaps == "auto" else self.swaps
         patience = whole_number('swaps, unless "auto",', swaps, 0, 1_000_000)
         stop = whole_number("max_iter", self.max_iter, 0, 10**9), number("tol", self.tol, 0)
-        rng, sigma = generator("random_state", self.random_state), self._sigma
+        rng = generator("random_state", self.random_state)
 
         some, weights, size = X, w, max(SAMPLE, 200 * c)
         if len(X) > 2 * size and (patience or init_is_spread_out):
@@ -102,8 +113,8 @@ class FuzzyCMeans(FuzzyClusterer):
         blocks = to_blocks(X, w, self._units)
         few = blocks if some is X else to_blocks(some, weights, self._units)
         self.n_passes_ = float(some is not X)
-        for m in ms:
-            sample, whole = Problem(few, m, sigma), Problem(blocks, m, sigma)
+        for model in models:
+            sample, whole = Problem(few, model), Problem(blocks, model)
             if not isinstance(init, str):
                 V = init
             elif init_is_spread_out:
@@ -114,12 +125,12 @@ class FuzzyCMeans(FuzzyClusterer):
             if patience:
                 V = search_swaps(sample, V, patience, rng).V
             state = converge(sample, V, *stop)
-            if some is not X and (m == ms[-1] or not centres_coincide(few, state.V, sigma)):
+            if some is not X and (model is models[-1] or not centres_coincide(few, state.V, model)):
                 state = converge(whole, state.V, *stop)
             self.n_passes_ += whole.passes + sample.passes * len(some) / len(X)
-            if not (coincide := centres_coincide(few, state.V, sigma)):
+            if not (coincide := centres_coincide(few, state.V, model)):
                 break
-        return m, state, coincide
+        return model, state, coincide
 
     def _checked_init(self, c: int, d: int) -> str | Array:
         if isinstance(self.init, str):
@@ -131,11 +142,16 @@ class FuzzyCMeans(FuzzyClusterer):
 
 
 class KernelFuzzyCMeans(FuzzyCMeans):
-    """Fuzzy c-means with the Gaussian kernel dissimilarity, in which distant rows barely count.
+    """Fuzzy c-means with a kernel dissimilarity, in which distant rows barely count.
 
-    `sigma` is σ in K = exp(-squared distance / σ). "auto" is twice the mean squared distance to
-    the data's mean, leaving out rows more than four root mean square distances from it; the value
-    is kept in `sigma_`. Everything else is as in `FuzzyCMeans`.
+    Parameters
+    ----------
+    kernel : "gaussian", "cauchy", "hypertangent", "log", or a model of your own. Its class takes
+        `m` and `sigma` from here; an instance brings its own.
+    sigma : σ, as in K = exp(-squared distance / σ). "auto" is twice the mean squared distance to
+        the data's mean, without gross outliers. The value is kept in `sigma_`.
+
+    Everything else is as in `FuzzyCMeans`.
     """
 
     def __init__(
@@ -148,24 +164,36 @@ class KernelFuzzyCMeans(FuzzyCMeans):
         max_iter: int = 1000,
         tol: float = 1e-4,
         random_state: Seed = None,
+        *,
+        kernel: str | Model = "gaussian",
     ) -> None:
         super().__init__(n_clusters, m, swaps, init, max_iter, tol, random_state)
         self.sigma = sigma
+        self.kernel = kernel
 
-    def _set_kernel(self, X: Data, w: Array | None) -> None:
-        self._set_sigma(self.sigma, X, w)
+    def _models(self, X: Data, w: Array | None) -> list[Model]:
+        model = self._chosen_model("kernel", KERNELS, X, w)
+        if not hasattr(model, "pull"):
+            raise ValueError(f"{model} has no pull to move centres by: use MetaheuristicFCM")
+        ms = fuzzifiers(model.m if isinstance(self.kernel, tuple) else self.m)
+        return [model._replace(m=m) for m in ms]
 
 
-def centres_coincide(blocks: Array, V: Array, sigma: float) -> bool:
+def fuzzifiers(m: float | str) -> tuple[float, ...]:
+    return AUTO_M if isinstance(m, str) and m == "auto" else (check_m(m),)
+
+
+def centres_coincide(blocks: Array, V: Array, model: Model) -> bool:
     """Is a centre nearer to another than APART times the spread of the two's rows around them?"""
     if len(V) == 1:
         return False
-    _, labels, nearest = survey(blocks, V, 1.001, sigma)  # all but hard: D to the nearest centre
+    _, labels, nearest = survey(blocks, V, model._replace(m=1.001))  # all but hard: the least D
     w = blocks[:, -1].ravel()
-    errors = np.bincount(labels, w * nearest.ravel(), len(V)) * (
-        sigma / 2 or 1
-    )  # D ≈ 2·distance²/σ
-    masses = np.bincount(labels, w, len(V))
+    errors, masses = (
+        np.bincount(labels, w * nearest.ravel(), len(V)),
+        np.bincount(labels, w, len(V)),
+    )
     gaps, pairs = KDTree(V).query(V, k=2)
-    spreads = errors[pairs].sum(axis=1) / np.maximum(masses[pairs].sum(axis=1), 1e-300)
+    usual_D = errors[pairs].sum(axis=1) / np.maximum(masses[pairs].sum(axis=1), 1e-300)
+    spreads = np.array([squared_spread(model, D) for D in usual_D])
     return bool((gaps[:, 1] ** 2 <= APART**2 * spreads).any())

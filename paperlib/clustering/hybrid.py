@@ -8,31 +8,16 @@ from numpy.typing import ArrayLike
 
 from paperlib.checks import Seed, choice, flag, generator
 from paperlib.clustering.base import FuzzyClusterer, check_m
+from paperlib.clustering.compiling import Model
+from paperlib.clustering.fitness import objective
 from paperlib.clustering.iteration import Problem, converge
-from paperlib.clustering.kernels import fill_chebyshev, fill_euclidean
-from paperlib.clustering.rows import Data, aligned, to_blocks
-from paperlib.clustering.rules import fuzzy_fitness, hard_fitness
-from paperlib.compiled import Array, Context, in_place
+from paperlib.clustering.models import KERNELS, Euclidean
+from paperlib.clustering.rows import Data, to_blocks
+from paperlib.compiled import Array
 from paperlib.optimizers import check_population, minimize
 from paperlib.optimizers._problem import Compiled
 
 START_UPDATES = 3
-
-
-@in_place
-def fitness(x: Array, context: Context) -> float:
-    """The objective of a candidate x, which is c centres in standard units laid end to end."""
-    blocks, (m, sigma, chebyshev, hard), squared = context
-    d = blocks.shape[1] - 1
-    V, total = x.reshape(len(squared), d), 0.0
-    for b in range(len(blocks)):
-        X, w = blocks[b][:d], blocks[b, d]
-        if chebyshev:
-            fill_chebyshev(squared, X, V)
-        else:
-            fill_euclidean(squared, X, V)
-        total += hard_fitness(squared, w, sigma) if hard else fuzzy_fitness(squared, w, m, sigma)
-    return total
 
 
 class MetaheuristicFCM(FuzzyClusterer):
@@ -47,11 +32,11 @@ class MetaheuristicFCM(FuzzyClusterer):
     ----------
     method, population, iterations, max_evaluations : as in `minimize`.
     chaos, normalized : a chaotic map for "woa". `options` holds any other option of the method.
-    metric : "euclidean", "chebyshev" or "gaussian", whose `sigma` is as in `KernelFuzzyCMeans`.
+    metric : "euclidean", "chebyshev", or any `kernel` of `KernelFuzzyCMeans`, with its `sigma`.
     fitness : "fuzzy" is J; "hard" sums each row's dissimilarity to its nearest centre.
     labels_by : "metric", or "euclidean" for labels and memberships by Euclidean distance.
-    init : "uniform" in the box, or "fcm": each member is three FCM updates (KFCM, under the
-        Gaussian metric) from its own random rows.
+    init : "uniform" in the box, or "fcm": each member is three of the model's updates
+        (FCM's, for "chebyshev") from its own random rows.
     init_random_state : seeds that "fcm" start apart from the search, so that methods can share it.
 
     Attributes
@@ -65,7 +50,7 @@ class MetaheuristicFCM(FuzzyClusterer):
         n_clusters: int = 2,
         method: str = "woa",
         chaos: str | None = None,
-        metric: str = "euclidean",
+        metric: str | Model = "euclidean",
         m: float = 2,
         population: int = 50,
         iterations: int = 1000,
@@ -100,54 +85,51 @@ class MetaheuristicFCM(FuzzyClusterer):
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. A row of weight 2 counts as two copies of it."""
         rows, weights, c = self._training_rows(X, sample_weight)
-        metric = choice("metric", self.metric, ("euclidean", "chebyshev", "gaussian"))
         hard = choice("fitness", self.fitness, ("fuzzy", "hard")) == "hard"
         euclidean = choice("labels_by", self.labels_by, ("metric", "euclidean")) == "euclidean"
         warm = choice("init", self.init, ("uniform", "fcm")) == "fcm"
         N = check_population(self.population, c * rows.shape[1])
-        self.m_, self._sigma, self._chebyshev = check_m(self.m), 0.0, metric == "chebyshev"
         options = dict(self.options or {})
         if self.chaos is not None:
             options |= {"chaos": self.chaos, "normalized": flag("normalized", self.normalized)}
 
         distinct, w = _merge_duplicates(rows, weights)
-        if metric == "gaussian":
-            self._set_sigma(self.sigma, distinct, w)
+        model = self._chosen_model("metric", ["euclidean", "chebyshev", *KERNELS], distinct, w)
+        self.m_ = check_m(model.m if isinstance(self.metric, tuple) else self.m)
+        model, plain = model._replace(m=self.m_), Euclidean(self.m_)
         units, rng = self._units, generator("random_state", self.random_state)
         blocks = to_blocks(distinct, w, units, longest=768)
-        settings = np.array([self.m_, self._sigma, self._chebyshev, hard])
-        context = blocks, settings, aligned(c, blocks.shape[2])
+        start = Problem(blocks, model if hasattr(model, "pull") else plain)
         result = minimize(
-            Compiled(fitness, context, np.tile(units.origin, c), units.scale),
+            Compiled(*objective(model, hard, blocks, c), np.tile(units.origin, c), units.scale),
             np.tile(np.c_[distinct.min(axis=0), distinct.max(axis=0)], (c, 1)),
             method=self.method,
             population=N,
             iterations=self.iterations,
             max_evaluations=self.max_evaluations,
-            init=self._warm_start(distinct, w, blocks, N, rng) if warm else None,
+            init=self._warm_start(start, distinct, w, N, rng) if warm else None,
             rng=rng,
             **options,
         )
 
         self.cluster_centers_ = result.x.reshape(c, -1)
-        plain = converge(Problem(blocks, self.m_, 0.0), units.standard(self.cluster_centers_), 0)
-        self.objective_ = self._in_data_units(result.fun, self._sigma)
-        self.euclidean_objective_ = self._in_data_units(plain.J, 0.0)
-        self.history_ = self._in_data_units(result.history, self._sigma)
+        J = converge(Problem(blocks, plain), units.standard(self.cluster_centers_), 0).J
+        self.objective_ = self._in_data_units(result.fun, model)
+        self.euclidean_objective_ = self._in_data_units(J, plain)
+        self.history_ = self._in_data_units(result.history, model)
         self.evaluations_, self.n_iter_ = result.evaluations, result.nit
-        if euclidean:
-            self._sigma, self._chebyshev = 0.0, False
-        self.labels_, self.membership_ = self._assign(rows, self.m_)
+        self._model = plain if euclidean else model
+        self.labels_, self.membership_ = self._assign(rows)
         return self
 
-    def _warm_start(self, X: Array, w: Array, blocks: Array, N: int, rng: Generator) -> Array:
+    def _warm_start(self, problem: Problem, X: Array, w: Array, N: int, rng: Generator) -> Array:
         if self.init_random_state is not None:
             rng = generator("init_random_state", self.init_random_state)
         members = []
         for _ in range(N):
             picks = rng.choice(len(X), int(self.n_clusters), replace=False, p=w / w.sum())
             V = self._units.standard(X[picks])
-            V = converge(Problem(blocks, self.m_, self._sigma), V, START_UPDATES).V
+            V = converge(problem, V, START_UPDATES).V
             members.append(self._units.original(V).ravel())
         return np.array(members)
 

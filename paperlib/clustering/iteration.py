@@ -1,16 +1,24 @@
-"""The alternating iteration that FCM and KFCM share, on blocks in standard units."""
+"""The alternating iteration that every model shares, on blocks in standard units."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from paperlib.clustering.kernels import add_moments, normalize_columns, raise_to
+from paperlib.clustering.arithmetic import add_moments, raised_to
+from paperlib.clustering.compiling import Model
+from paperlib.clustering.equations import (
+    centre,
+    cost,
+    fill_distances,
+    memberships,
+    to_dissimilarities,
+    weight,
+)
 from paperlib.clustering.rows import in_pieces
-from paperlib.clustering.rules import add_sums, move_centres
-from paperlib.compiled import Array, kernel
+from paperlib.compiled import Array, kernel, rule
+from paperlib.compiled.lanes import matrix
 
 
 class State(NamedTuple):
@@ -19,33 +27,37 @@ class State(NamedTuple):
     V: Array
     J: float
     steps: int
-    moved: float  # the longest move of the last update, relative to the spread about the centres
+    moved: float  # the longest move of the last update, squared
+    usual_D: float  # before that update: J for each unit of the rows' weight on the centres
 
 
 @dataclass
 class Problem:
-    """The objective J of some rows, and a count of the work spent on it."""
+    """The objective J of some rows under a model, and a count of the work spent on it."""
 
     blocks: Array
-    m: float
-    sigma: float  # 0 without a kernel
+    model: Model
     passes: float = 0  # over the rows, each finding their distances to c centres
 
 
 def iterate(problem: Problem, V: Array) -> Iterator[State]:
     """The start, then the state after each update, without end."""
-    steps, moved = 0, np.inf
+    steps, moved, usual_D = 0, np.inf, 0.0
     while True:
         problem.passes += 1
-        totals = _totals(problem.blocks, V, problem.m, problem.sigma)
-        following, J, move = _advance(V, totals, problem.sigma)
-        yield State(V, J, steps, moved)
-        V, steps, moved = following, steps + 1, move
+        following, J, move, usual = advance(V, _totals(problem.blocks, V, problem.model))
+        yield State(V, J, steps, moved, usual_D)
+        V, steps, moved, usual_D = following, steps + 1, move, usual
 
 
 def converge(problem: Problem, V: Array, max_iter: int, tol: float = 0) -> State:
-    """Update until no centre moves as much as `tol`, or `max_iter` times."""
-    return next(s for s in iterate(problem, V) if s.moved < tol or s.steps >= max_iter)
+    """Update `max_iter` times, or until no centre moves `tol` times the spread about the centres."""
+    for state in iterate(problem, V):
+        if state.steps >= max_iter or (tol and state.moved == 0):
+            break
+        if tol and state.moved < tol * tol * squared_spread(problem.model, state.usual_D):
+            break
+    return state
 
 
 def random_partition_centres(problem: Problem, c: int, rng: np.random.Generator) -> Array:
@@ -53,40 +65,75 @@ def random_partition_centres(problem: Problem, c: int, rng: np.random.Generator)
     d = problem.blocks.shape[1] - 1
     totals = np.zeros((c, d + 2))
     for block in problem.blocks:
-        W = 1 - rng.random((c, block.shape[1]))
-        normalize_columns(W)
-        raise_to(W, problem.m)
-        add_moments(totals, W * block[d], block[:d])
-    return move_centres(np.zeros((c, d)), totals)
+        U = 1 - rng.random((c, block.shape[1]))
+        add_moments(totals, (U / U.sum(axis=0)) ** problem.model.m * block[d], block[:d])
+    return advance(np.zeros((c, d)), totals)[0]
 
 
-def _totals(blocks: Array, V: Array, m: float, sigma: float) -> Array:
-    cost = len(V) * blocks.shape[2] * (blocks.shape[1] + 16)
-    parts = in_pieces(lambda part: _sweep(blocks[part], V, m, sigma), len(blocks), cost)
+def _totals(blocks: Array, V: Array, model: Model) -> Array:
+    work = len(V) * blocks.shape[2] * (blocks.shape[1] + 16)
+    parts = in_pieces(lambda part: _sweep(blocks[part], V, model), len(blocks), work)
     return sum(parts[1:], parts[0])
 
 
+@rule
+def measure(model: Model, X: Array, V: Array) -> Array:
+    """The dissimilarity between each centre (row of V) and each column of X."""
+    D = matrix(len(V), X.shape[1])
+    fill_distances(model, D, X, V)
+    to_dissimilarities(model, D)
+    return D
+
+
 @kernel
-def _sweep(blocks: Array, V: Array, m: float, sigma: float) -> Array:
+def weigh(totals: Array, model: Model, D: Array, w: Array) -> Array:
+    """Each row's weight on each centre. Adds each centre's part of J to the last of its totals."""
+    squaring = model.m == 2  # which is quicker done in passing
+    W = raised_to(memberships(D, model.m), 1.0 if squaring else model.m)
+    for k in range(len(D)):
+        J = 0.0
+        for j in range(len(w)):
+            share = W[k, j] * W[k, j] if squaring else W[k, j]
+            J += w[j] * cost(model, share, D[k, j], k)
+            W[k, j] = w[j] * weight(model, share, D[k, j], k)
+        totals[k, -1] += J
+    return W
+
+
+@kernel
+def _sweep(blocks: Array, V: Array, model: Model) -> Array:
+    """Each centre's totals: Σ weight·x for each feature, Σ weight, and its part of J."""
     c, d = V.shape
     totals = np.zeros((c, d + 2))
     for b in range(len(blocks)):
-        add_sums(totals, blocks[b][:d], blocks[b, d], V, m, sigma)
+        X, w = blocks[b][:d], blocks[b, d]
+        add_moments(totals, weigh(totals, model, measure(model, X, V), w), X)
     return totals
 
 
 @kernel
-def _advance(V: Array, totals: Array, sigma: float) -> tuple[Array, float, float]:
-    """The next centres, J, and the longest move relative to the spread about the centres."""
-    following = move_centres(V, totals)
-    J = pull = longest = 0.0
-    for k in range(len(V)):
+def advance(V: Array, totals: Array) -> tuple[Array, float, float, float]:
+    """From a sweep's totals: the next centres, J, and the `moved` and `usual_D` of a State."""
+    c, d = V.shape
+    following = np.empty((c, d))
+    J = total_weight = longest = 0.0
+    for k in range(c):
         move = size = 0.0
-        for f in range(V.shape[1]):
+        for f in range(d):
+            following[k, f] = centre(V[k, f], totals[k, f], totals[k, d])
             move += (following[k, f] - V[k, f]) ** 2
             size += V[k, f] ** 2
         if move > 1e-28 * size:  # more than rounding
             longest = max(longest, move)
-        J, pull = J + totals[k, -1], pull + totals[k, -2]
-    spread = min(J / pull, 2.0) * sigma / 2 if sigma else J / pull  # D ≈ 2·distance²/σ nearby
-    return following, J, sqrt(longest / spread) if longest else 0.0
+        J, total_weight = J + totals[k, -1], total_weight + totals[k, d]
+    return following, J, longest, J / total_weight
+
+
+@rule
+def squared_spread(model: Model, D: float) -> float:
+    """A dissimilarity as a squared distance, at the rate at which D grows close to a centre."""
+    r2, least = 1e80, model.dissimilarity(0.0)
+    rise = min(D, model.dissimilarity(r2)) - least
+    while r2 > 1e-300 and model.dissimilarity(r2 * 1e-3) - least > 1e-9 * rise:
+        r2 *= 1e-3
+    return rise * (r2 / (model.dissimilarity(r2) - least)) if rise > 0 else 0.0

@@ -1,4 +1,4 @@
-"""Data as the compiled rules take it: in standard units, cut into blocks, shared among threads."""
+"""Data as the engine takes it: in standard units, cut into blocks, shared among threads."""
 
 import os
 from collections.abc import Callable
@@ -11,8 +11,10 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from paperlib.clustering.kernels import fill_chebyshev, fill_euclidean, two_nearest
-from paperlib.clustering.rules import dissimilarities, memberships
+from paperlib.clustering.arithmetic import two_nearest
+from paperlib.clustering.compiling import Model
+from paperlib.clustering.equations import fill_distances, memberships, to_dissimilarities
+from paperlib.clustering.models import Euclidean
 from paperlib.compiled import Array, kernel
 from paperlib.compiled.lanes import matrix
 
@@ -83,19 +85,12 @@ def to_blocks(X: Data, w: Array | None, units: Units, longest: int = BLOCK) -> A
 
 
 def assign(
-    X: Data,
-    units: Units,
-    V: Array,
-    m: float | None = None,
-    sigma: float = 0.0,
-    chebyshev: bool = False,
+    X: Data, units: Units, V: Array, model: Model, soft: bool = True
 ) -> tuple[Labels, Array]:
-    """Each row's nearest centre, and its memberships (n × c) if m is given. V is standard."""
-    labels, U = np.empty(len(X), np.int64), np.empty((len(X), len(V) if m else 0))
+    """Each row's nearest centre and, if `soft`, its memberships (n × c). V is standard."""
+    labels, U = np.empty(len(X), np.int64), np.empty((len(X), len(V) if soft else 0))
     in_pieces(
-        lambda part: _assign(
-            labels[part], U[part], _floats(X[part]), *units, V, m or 0.0, sigma, chebyshev
-        ),
+        lambda part: _assign(labels[part], U[part], _floats(X[part]), *units, V, model),
         len(X),
         (len(V) + 8) * (X.shape[1] + 16),
     )
@@ -104,7 +99,7 @@ def assign(
 
 def nearest(X: Data, units: Units, V: Array) -> tuple[Labels, Array]:
     """Each row's nearest centre, and the squared distance to it in standard units."""
-    labels, squared = assign(X, units, V)[0], np.empty(len(X))
+    labels, squared = assign(X, units, V, Euclidean(2.0), soft=False)[0], np.empty(len(X))
 
     def measure(part: slice) -> None:
         offset = units.standard(X[part]) - V[labels[part]]
@@ -147,24 +142,20 @@ def _assign(
     origin: Array,
     scale: float,
     V: Array,
-    m: float,
-    sigma: float,
-    chebyshev: bool,
+    model: Model,
 ) -> None:
     block, squared = matrix(X.shape[1], BLOCK), matrix(len(V), BLOCK)
     block.fill(0.0)
     for start in range(0, len(X), BLOCK):
         used = min(BLOCK, len(X) - start)
         _transpose(block, X[start : start + used], origin, scale)
-        if chebyshev:
-            fill_chebyshev(squared, block, V)
-        else:
-            fill_euclidean(squared, block, V)
+        fill_distances(model, squared, block, V)
         closest = two_nearest(squared)[0]  # not from the kernel, which saturates far away
         for j in range(used):
             labels[start + j] = closest[j]
-        if m:
-            shares = memberships(dissimilarities(squared, sigma), m)
+        if U.size:
+            to_dissimilarities(model, squared)
+            shares = memberships(squared, model.m)
             for j in range(used):
                 for k in range(len(V)):
                     U[start + j, k] = shares[k, j]

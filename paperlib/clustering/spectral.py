@@ -14,9 +14,9 @@ from sklearn.preprocessing import normalize
 
 from paperlib.checks import Seed, generator, whole_number
 from paperlib.clustering.base import FuzzyClusterer
+from paperlib.clustering.equations import memberships
 from paperlib.clustering.fcm import FuzzyCMeans
 from paperlib.clustering.rows import Data, Labels
-from paperlib.clustering.rules import memberships
 from paperlib.clustering.sampling import coreset
 from paperlib.compiled import Array
 
@@ -79,13 +79,16 @@ class SpectralFuzzyCMeans(FuzzyClusterer):
 
         fcm = FuzzyCMeans(c, self.m, random_state=rng).fit(self.embedding_)
         self._fcm, self.m_, self.objective_, self.n_iter_ = fcm, fcm.m_, fcm.objective_, fcm.n_iter_
-        labels, self.membership_ = self._assign(rows, self.m_)
+        labels, self.membership_ = self._assign(rows)
         W = self.membership_**self.m_
         means = W.T @ self._units.standard(rows) / W.sum(axis=0)[:, None]
         self.cluster_centers_, self.labels_ = self._units.original(means), labels
         return self
 
-    def _assign(self, X: Data, m: float | None) -> tuple[Labels, Array]:
+    def _assign(self, X: Data, soft: bool = True) -> tuple[Labels, Array]:
+        return self._fcm._assign(self._placed(X), soft)
+
+    def _placed(self, X: Data) -> Array:
         placed = np.empty((len(X), self.embedding_.shape[1]))
         for start in range(0, len(X), BATCH):
             part = slice(start, start + BATCH)
@@ -94,7 +97,7 @@ class SpectralFuzzyCMeans(FuzzyClusterer):
             placed[part] = sum(
                 u[:, None] * self.embedding_[j] for u, j in zip(shares, nodes.T, strict=True)
             )
-        return self._fcm._assign(placed, m)
+        return placed
 
 
 def neighbor_graph(neighbors: NearestNeighbors) -> sparse.csr_matrix:

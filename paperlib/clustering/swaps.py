@@ -6,24 +6,13 @@ from itertools import islice
 import numpy as np
 from numpy.random import Generator
 
-from paperlib.clustering.iteration import Problem, State, iterate
-from paperlib.clustering.kernels import add_moments, raise_to, squared_distances, two_nearest
+from paperlib.clustering.arithmetic import add_moments, raised_to, two_nearest
+from paperlib.clustering.compiling import Model, power
+from paperlib.clustering.equations import memberships, weight
+from paperlib.clustering.iteration import Problem, State, advance, iterate, measure
 from paperlib.clustering.rows import in_pieces
-from paperlib.clustering.rules import dissimilarities, memberships, move_centres
-from paperlib.compiled import Array, formula, kernel
-from paperlib.compiled.elementary import power
-from paperlib.compiled.lanes import (
-    WIDTH,
-    below,
-    gap,
-    least,
-    load,
-    matrix,
-    most,
-    store,
-    total,
-    zeros,
-)
+from paperlib.compiled import Array, kernel
+from paperlib.compiled.lanes import matrix
 
 GAIN = 1e-4  # a swap must lower J by this share to count as a better optimum
 MAX_STEPS = 200  # updates of one trial
@@ -70,8 +59,8 @@ def settle(problem: Problem, V: Array, to_beat: float = np.inf) -> State:
 
 def proposals(problem: Problem, V: Array, rng: Generator) -> Iterator[Array]:
     """Copies of V, each with a little-needed centre moved to where J would fall most."""
-    blocks, m, sigma = problem.blocks, problem.m, problem.sigma
-    need, labels, terms = survey(blocks, V, m, sigma)
+    blocks, model = problem.blocks, problem.model
+    need, labels, terms = survey(blocks, V, model)
     problem.passes += 1
     least_need = need.min()
     cumulative, length = (terms * blocks[:, -1]).cumsum(), blocks.shape[2]
@@ -81,7 +70,7 @@ def proposals(problem: Problem, V: Array, rng: Generator) -> Iterator[Array]:
         picks = cumulative.searchsorted(rng.random(2 * len(V) + 16) * cumulative[-1])
         sites = blocks[picks // length, :-1, picks % length]
         for _ in range(REFINEMENTS):
-            sites, benefit = audition(blocks, sites, terms, m, sigma)
+            sites, benefit = audition(blocks, sites, terms, model)
             problem.passes += len(sites) / len(V)
         promising, cells = benefit.max() > PROMISE * least_need, labels[picks]
         for _ in range(len(V) + 8 if promising else LONG_SHOTS):
@@ -95,64 +84,54 @@ def proposals(problem: Problem, V: Array, rng: Generator) -> Iterator[Array]:
 
 
 @kernel
-def survey(blocks: Array, V: Array, m: float, sigma: float) -> tuple[Array, Array, Array]:
+def survey(blocks: Array, V: Array, model: Model) -> tuple[Array, Array, Array]:
     """How much J would rise without each centre; each row's nearest centre and its term of J."""
     count, _, n = blocks.shape
-    c, d = V.shape
+    (c, d), m = V.shape, model.m
     need, labels, J = np.zeros(c), np.empty(count * n, np.int64), np.empty((count, n))
     for b in range(count):
-        D, w = dissimilarities(squared_distances(blocks[b][:d], V), sigma), blocks[b, d]
+        D, w = measure(model, blocks[b][:d], V), blocks[b, d]
         (label, first, second), U = two_nearest(D), memberships(D, m)
         for j in range(n):
-            labels[b * n + j], J[b, j] = label[j], first[j] * _to(U[label[j], j], m - 1)
+            labels[b * n + j], J[b, j] = label[j], first[j] * power(U[label[j], j], m - 1)
         for k in range(c):
             rise = 0.0
             for j in range(n):
-                rest = _to(max(1 - U[k, j], 0.0), m - 1)
+                rest = power(max(1 - U[k, j], 0.0), m - 1)
                 without = J[b, j] / rest if J[b, j] < second[j] * rest else second[j]
                 rise += w[j] * (without - J[b, j])
             need[k] += rise
     return need, labels, J
 
 
-def audition(blocks: Array, sites: Array, J: Array, m: float, sigma: float) -> tuple[Array, Array]:
+def audition(blocks: Array, sites: Array, J: Array, model: Model) -> tuple[Array, Array]:
     """Try each site as one more centre: where an update would take it, and how much J falls."""
     cost = len(sites) * blocks.shape[2] * (blocks.shape[1] + 16)
-    parts = in_pieces(lambda b: _site_sums(blocks[b], sites, J[b], m, sigma), len(blocks), cost)
+    parts = in_pieces(lambda b: _site_sums(blocks[b], sites, J[b], model), len(blocks), cost)
     totals = sum(parts[1:], parts[0])
-    return move_centres(sites, totals), totals[:, -1]
+    return advance(sites, totals)[0], totals[:, -1]
 
 
 @kernel
-def _site_sums(blocks: Array, sites: Array, J: Array, m: float, sigma: float) -> Array:
+def _site_sums(blocks: Array, sites: Array, J: Array, model: Model) -> Array:
     """To a row, all the present centres act as one whose dissimilarity is the row's term of J."""
     (c, d), n = sites.shape, blocks.shape[2]
     totals = np.zeros((c, d + 2))
-    share = matrix(1, n)  # the membership of the nearer: the site, or the present centres
+    ratio, nearer = matrix(1, n), matrix(1, n)  # of the two: the lesser D over the greater; its u
     for b in range(len(blocks)):
-        D = dissimilarities(squared_distances(blocks[b][:d], sites), sigma)
-        W, w = matrix(c, n), blocks[b, d]
+        D, w = measure(model, blocks[b][:d], sites), blocks[b, d]
         for k in range(c):
-            for j in range(0, n, WIDTH):
-                new, old = load(D, (k, j)), load(J, (b, j))
-                store(share, (0, j), least(least(new, old) / most(new, old), 1.0))
-            raise_to(share, 1 / (m - 1))
-            for j in range(0, n, WIDTH):
-                new, nearer = load(D, (k, j)), 1.0 / (1.0 + load(share, (0, j)))
-                u, K = gap(below(load(J, (b, j)), new), nearer), 1.0 - new * (0.5 if sigma else 0.0)
-                store(W, (k, j), load(w, (j,)) * u * u * K)  # u² whatever m is: rough will do
-                store(share, (0, j), nearer)
-            raise_to(share, m - 1)
-            fall = zeros()
-            for j in range(0, n, WIDTH):
-                old = load(J, (b, j))
-                after = least(load(D, (k, j)), old) * load(share, (0, j))
-                fall = fall + load(w, (j,)) * (old - after)
-            totals[k, -1] += total(fall)
-        add_moments(totals, W, blocks[b][:d])
+            for j in range(n):
+                ratio[0, j] = min(D[k, j], J[b, j]) / max(D[k, j], J[b, j], 1e-300)
+            odds = raised_to(ratio, 1 / (model.m - 1))
+            for j in range(n):
+                nearer[0, j] = 1 / (1 + odds[0, j])
+            discount, fall = raised_to(nearer, model.m - 1), 0.0
+            for j in range(n):
+                new, old = D[k, j], J[b, j]
+                fall += w[j] * (old - min(new, old) * discount[0, j])
+                u = 1 - nearer[0, j] if old < new else nearer[0, j]
+                D[k, j] = w[j] * weight(model, u * u, new, k)  # u² whatever m is: rough will do
+            totals[k, -1] += fall
+        add_moments(totals, D, blocks[b][:d])  # D now holds the weights
     return totals
-
-
-@formula
-def _to(x: float, p: float) -> float:
-    return x if p == 1 else power(x, p)

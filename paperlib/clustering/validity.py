@@ -16,7 +16,8 @@ from sklearn.utils import check_array, check_consistent_length
 from paperlib.checks import Seed, generator, whole_number
 from paperlib.clustering.base import MAX_CLUSTERS, check_m, count_distinct
 from paperlib.clustering.fcm import FuzzyCMeans
-from paperlib.clustering.kernels import squared_distances
+from paperlib.clustering.iteration import measure
+from paperlib.clustering.models import Euclidean
 from paperlib.clustering.rows import Units, in_pieces
 from paperlib.compiled import Array
 
@@ -37,7 +38,7 @@ def xie_beni(X: ArrayLike, centers: ArrayLike, membership: ArrayLike, m: float =
     V = units.standard(given)
 
     def objective(part: slice) -> float:
-        D = squared_distances(np.ascontiguousarray(units.standard(rows[part]).T), V)
+        D = measure(Euclidean(m), np.ascontiguousarray(units.standard(rows[part]).T), V)
         return np.einsum("jk,kj->", U[part] ** m, D)
 
     J = sum(in_pieces(objective, len(rows), 64 * (len(V) + rows.shape[1])))

@@ -1,14 +1,16 @@
-"""The bulk arithmetic under the clustering rules.
+"""The bulk arithmetic under the clustering equations.
 
 X holds a data row in each *column* (d × n), and D, U and W a centre in each row (c × n), so that
 work runs along the data, WIDTH rows at a time. Where centres or features go several at a time to
-share what is loaded, one past the end repeats the last.
+share what is loaded, one past the end repeats the last. A function under `compiled_as` says in
+NumPy what the one above it does quickly.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from paperlib.compiled import Array, in_place, kernel
+from paperlib.clustering.compiling import compiled_as
+from paperlib.compiled import Array, in_place, kernel, rule
 from paperlib.compiled.elementary import power
 from paperlib.compiled.lanes import (
     WIDTH,
@@ -25,16 +27,9 @@ from paperlib.compiled.lanes import (
 )
 
 
-@kernel
-def squared_distances(X: Array, V: Array) -> Array:
-    """Squared Euclidean distance between each centre (row of V) and each column of X."""
-    D = matrix(len(V), X.shape[1])
-    fill_euclidean(D, X, V)
-    return D
-
-
 @in_place
 def fill_euclidean(D: Array, X: Array, V: Array) -> None:
+    """The squared distance between each centre (row of V) and each column of X."""
     (d, n), c = X.shape, len(V)
     for j in range(0, n, WIDTH):
         for k in range(0, c - 1, 2):
@@ -65,7 +60,7 @@ def fill_chebyshev(D: Array, X: Array, V: Array) -> None:
 
 
 @in_place
-def _column_min(D: Array, j: int) -> Vector:
+def _least_of_columns(D: Array, j: int) -> Vector:
     nearest = load(D, (0, j))
     for k in range(1, len(D)):
         nearest = least(nearest, load(D, (k, j)))
@@ -73,28 +68,38 @@ def _column_min(D: Array, j: int) -> Vector:
 
 
 @kernel
-def column_min(D: Array) -> Array:
-    """Each column's least entry, as a matrix of one row."""
+def _column_min(D: Array) -> Array:
     nearest = matrix(1, D.shape[1])
     for j in range(0, D.shape[1], WIDTH):
-        store(nearest, (0, j), _column_min(D, j))
+        store(nearest, (0, j), _least_of_columns(D, j))
     return nearest
 
 
+@compiled_as(_column_min)
+def column_min(D: Array) -> Array:
+    """Each column's least entry, as a matrix of one row."""
+    return np.min(D, axis=0, keepdims=True)
+
+
 @kernel
-def nearness(D: Array) -> Array:
-    """min_i D_ij / D_kj, with 0/0 as 1."""
+def _nearness(D: Array) -> Array:
     R = matrix(len(D), D.shape[1])
     for j in range(0, D.shape[1], WIDTH):
-        nearest = _column_min(D, j)
+        nearest = _least_of_columns(D, j)
         for k in range(len(D)):
             store(R, (k, j), least(nearest / load(D, (k, j)), 1.0))
     return R
 
 
-@in_place
-def normalize_columns(U: Array) -> None:
-    """Divide each column by its sum, in place."""
+@compiled_as(_nearness)
+def nearness(D: Array) -> Array:
+    """min_i D_ij / D_kj, with 0/0 as 1."""
+    with np.errstate(invalid="ignore"):
+        return np.fmin(np.divide(column_min(D), D, dtype=float), 1)
+
+
+@kernel
+def _normalized(U: Array) -> Array:
     for j in range(0, U.shape[1], WIDTH):
         sums = zeros()
         for k in range(len(U)):
@@ -102,44 +107,53 @@ def normalize_columns(U: Array) -> None:
         inverse = 1.0 / sums
         for k in range(len(U)):
             store(U, (k, j), load(U, (k, j)) * inverse)
+    return U
 
 
-@in_place
-def raise_to(U: Array, p: float) -> None:
-    """U to the power p, in place, for entries in [0, 1]."""
+@compiled_as(_normalized)
+def normalized(U: Array) -> Array:
+    """Each column over its sum. In compiled code, it takes U's place in memory."""
+    return U / np.sum(U, axis=0)
+
+
+@rule
+def _raised_to(U: Array, p: float) -> Array:
+    if p == 1:
+        return U
     c, n = U.shape
-    for k in range(c if p != 1 else 0):
+    raised = matrix(c, n)
+    for k in range(c):
         if p == 2 or p == 4 or p == 8:  # from m = 2, 1.5, 1.25 and 1.125
             for j in range(0, n, WIDTH):
                 u = load(U, (k, j))
                 u = u * u
                 u = u * u if p > 2 else u
-                store(U, (k, j), u * u if p > 4 else u)
+                store(raised, (k, j), u * u if p > 4 else u)
         else:
             for j in range(n):
-                U[k, j] = power(U[k, j], p)
+                raised[k, j] = power(U[k, j], p)
+    return raised
+
+
+@compiled_as(_raised_to)
+def raised_to(U: Array, p: float) -> Array:
+    """Each entry to the power p."""
+    return np.float_power(U, p)
 
 
 @in_place
-def weigh(U: Array, k: int, m: float, w: Array, D: Array) -> float:
-    """Replace row k of U by w·u^m, and return its dot product with row k of D."""
-    if m != 2:
-        raise_to(U[k : k + 1], m)
-    J = zeros()
-    for j in range(0, len(w), WIDTH):
-        u = load(U, (k, j))
-        weight = (u * u if m == 2 else u) * load(w, (j,))
-        store(U, (k, j), weight)
-        J = J + weight * load(D, (k, j))
-    return total(J)
-
-
-@in_place
-def dot(a: Array, b: Array) -> float:
+def _weighted_total(D: Array, w: Array) -> float:
     products = zeros()
-    for j in range(0, len(a), WIDTH):
-        products = products + load(a, (j,)) * load(b, (j,))
+    for k in range(len(D)):
+        for j in range(0, len(w), WIDTH):
+            products = products + load(D, (k, j)) * load(w, (j,))
     return total(products)
+
+
+@compiled_as(_weighted_total)
+def weighted_total(D: Array, w: Array) -> float:
+    """Σ_k Σ_j w_j·D_kj."""
+    return float(np.sum(D * w))
 
 
 @in_place
