@@ -14,6 +14,7 @@ from sklearn.preprocessing import scale
 
 import paperlib as pl
 from paperlib import FuzzyCMeans, SpectralFuzzyCMeans, load_dataset
+from paperlib.clustering.models import Euclidean
 from paperlib.clustering.rows import Units, to_blocks
 from paperlib.clustering.sampling import coreset
 from paperlib.clustering.swaps import audition, survey
@@ -41,9 +42,9 @@ def test_swaps_find_the_optimum_that_single_starts_miss():
 def test_what_the_search_expects_of_losing_or_adding_a_centre(m):
     X, V, sites = np.split(np.random.default_rng(0).normal(size=(307, 3)), [300, 305])
     blocks = to_blocks(X, None, Units(np.zeros(3), 1.0))
-    need, _, terms = survey(blocks, V, m, 0.0)
+    need, _, terms = survey(blocks, V, Euclidean(m))
     assert need == approx([J(X, np.delete(V, k, axis=0), m) - J(X, V, m) for k in range(5)])
-    benefit = audition(blocks, sites, terms, m, 0.0)[1]
+    benefit = audition(blocks, sites, terms, Euclidean(m))[1]
     assert benefit == approx([J(X, V, m) - J(X, [*V, site], m) for site in sites])
 
 

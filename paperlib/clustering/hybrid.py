@@ -1,5 +1,6 @@
 """The papers' hybrids: a clustering objective handed to `minimize`."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -23,15 +24,16 @@ START_UPDATES = 3
 class MetaheuristicFCM(FuzzyClusterer):
     """Fuzzy clustering whose centres a metaheuristic searches for, within each feature's range.
 
-    The defaults are Paper B's FCM-WOA. Paper A's TLBO-KFCM is `method="tlbo", metric="gaussian",
+    Paper B's FCM-WOA is `method="woa"`. Paper A's TLBO-KFCM is `method="tlbo", metric="gaussian",
     fitness="hard", init="fcm", iterations=150, options={"replace_worst": True}`.
-    As published, the search runs in the data's own coordinates, so most methods depend on the
-    origin.
+    As published, the search runs in the data's own coordinates, so most of the papers' methods
+    depend on the origin.
 
     Parameters
     ----------
-    method, population, iterations, max_evaluations : as in `minimize`.
-    chaos, normalized : a chaotic map for "woa". `options` holds any other option of the method.
+    method, population, iterations, max_evaluations : as in `minimize`, so `method` may be your own
+        function.
+    chaos, normalized : a chaotic map for the method. `options` holds any other option of it.
     metric : "euclidean", "chebyshev", or any `kernel` of `KernelFuzzyCMeans`, with its `sigma`.
     fitness : "fuzzy" is J; "hard" sums each row's dissimilarity to its nearest centre.
     labels_by : "metric", or "euclidean" for labels and memberships by Euclidean distance.
@@ -48,8 +50,8 @@ class MetaheuristicFCM(FuzzyClusterer):
     def __init__(
         self,
         n_clusters: int = 2,
-        method: str = "woa",
-        chaos: str | None = None,
+        method: str | Callable[..., Any] = "auto",
+        chaos: str | Callable[[float], float] | None = None,
         metric: str | Model = "euclidean",
         m: float = 2,
         population: int = 50,

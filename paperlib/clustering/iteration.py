@@ -51,7 +51,7 @@ def iterate(problem: Problem, V: Array) -> Iterator[State]:
 
 
 def converge(problem: Problem, V: Array, max_iter: int, tol: float = 0) -> State:
-    """Update `max_iter` times, or until no centre moves `tol` times the spread about the centres."""
+    """Update `max_iter` times, or until no centre moves `tol` times the spread around them."""
     for state in iterate(problem, V):
         if state.steps >= max_iter or (tol and state.moved == 0):
             break

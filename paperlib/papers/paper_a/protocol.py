@@ -17,9 +17,10 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
+from paperlib.clustering.equations import fuzzy_fitness, hard_fitness
 from paperlib.clustering.fcm import KernelFuzzyCMeans
 from paperlib.clustering.hybrid import MetaheuristicFCM
-from paperlib.clustering.rules import fuzzy_fitness, hard_fitness
+from paperlib.clustering.models import Euclidean, Gaussian
 from paperlib.compiled import Array
 from paperlib.datasets import load_dataset
 from paperlib.experiments.record import Row
@@ -65,8 +66,10 @@ def one_run(case: Row, seed: RunSeed) -> Row:
     V, progress = (_textbook if case["method"] == "KFCM" else _hybrid)(case, seed, X, c, sigma)
     squared, w = cdist(V, X, "sqeuclidean"), np.ones(len(X))
     return {
-        "fitness": hard_fitness(squared, w, 0.0 if case["method"] == "TLBO-FCM" else sigma),
-        "euclidean_J": float(rounded(fuzzy_fitness(squared, w, 2.0, 0.0), 8)),
+        "fitness": hard_fitness(
+            Euclidean(2) if case["method"] == "TLBO-FCM" else Gaussian(2, sigma), squared, w
+        ),
+        "euclidean_J": float(rounded(fuzzy_fitness(Euclidean(2), squared, w), 8)),
         "ari": round(adjusted_rand_score(dataset.target, squared.argmin(axis=0)), 4),
         **progress,
         "centres": rounded(V) if seed.run == 0 else None,
