@@ -144,7 +144,7 @@ def test_chaos_is_only_a_schedule():
         ({"bounds": [1, 2]}, "pairs"),
         ({"bounds": [(0, 1), (2, 1)]}, r"bounds\[1\]"),
         ({"bounds": [(0, np.inf)]}, "finite"),
-        ({"method": "whale"}, "alo, ga"),
+        ({"method": "whale"}, "alo, auto, cmaes"),
         ({"population": 10**9}, "limit of 1,000,000"),
         ({"population": 2.5}, "whole number"),
         ({"iterations": 10**6, "method": "alo"}, "limit of 100,000"),

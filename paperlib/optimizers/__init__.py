@@ -189,9 +189,7 @@ def _schedule(
 ) -> Array:
     """The T values of `a`: from a map, or as `schedule` gives them."""
     if chaos is not None and not (schedule is None and (isinstance(chaos, str) or callable(chaos))):
-        raise ValueError(
-            "give either chaos, a map's name or function, or schedule, a's values"
-        )
+        raise ValueError("give either chaos, a map's name or function, or schedule, a's values")
     normalized = flag("normalized", normalized)
     if schedule is None:
         return chaotic_schedule(T, chaos, normalized, mixing)

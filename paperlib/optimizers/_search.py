@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from paperlib.compiled import Array, in_place, kernel
+from paperlib.compiled import Array, in_place, kernel, rule
 from paperlib.compiled.pointers import opened
 from paperlib.optimizers._books import assign, score
 
@@ -45,8 +46,14 @@ def _evaluate_rows(search: Search, X: Array, f: Array) -> None:
 @in_place
 def remaining(search: Search) -> int:
     """The evaluations that are left of the budget."""
-    tally = opened(search.books).tally
+    tally = opened(search.books).tally[0]
     return tally.budget - tally.spent
+
+
+@kernel
+def ranking(f: Array) -> NDArray[np.int64]:
+    """The positions of the values, from the lowest to the highest. Ties keep their order."""
+    return np.argsort(f, kind="mergesort")
 
 
 @kernel
@@ -58,9 +65,15 @@ def fittest(X: Array, f: Array, Y: Array, g: Array, count: int) -> tuple[Array, 
     values = np.empty(n + len(g))
     assign(values[:n], f)
     assign(values[n:], g)
-    order = np.argsort(values, kind="mergesort")
+    order = ranking(values)
     rows, kept = np.empty((count, X.shape[1])), np.empty(count)
     for i in range(count):
         assign(rows[i], X[order[i]] if order[i] < n else Y[order[i] - n])
         kept[i] = values[order[i]]
     return rows, kept
+
+
+@rule
+def settled(best: float, worst: float, record: float) -> bool:
+    """Do a population's values agree to rounding, or so well that it will not beat `record`?"""
+    return worst - best <= max(1e-13 * abs(best), 1e-2 * (best - record))

@@ -1,5 +1,47 @@
-"""The default method."""
+"""The default method: CMA-ES and L-SHADE in turn, since each solves what the other cannot.
 
-from paperlib.optimizers.pso import cost, run
+Neither uses the origin, so moving a problem does not change how well it is solved.
+"""
 
-__all__ = ["cost", "run"]
+import numpy as np
+
+from paperlib.compiled import Array
+from paperlib.optimizers import cmaes, lshade
+from paperlib.optimizers._search import Search, evaluate_all, remaining
+
+WIDEST = 500  # dimensions: beyond, a covariance is too slow to learn, and L-SHADE works alone
+SIGMA = 0.2  # a wide search's first steps, as a share of the box
+
+
+def run(search: Search, X: Array, T: int) -> None:
+    dim, lower, upper, rng = X.shape[1], search.lower, search.upper, search.rng
+    if dim > WIDEST:
+        return lshade.run(search, X, T)
+    record, usual = evaluate_all(search, X).min(), cmaes.usual_size(dim)
+    reserve = min(remaining(search) // 50, 200 * dim)
+
+    def descend(mean: Array, sigma: float, size: int) -> None:
+        nonlocal record
+        budget, rates = remaining(search) - reserve, cmaes.rates(dim, size)
+        record = min(record, cmaes.descend(search, mean, sigma, rates, budget, record))
+
+    # 1. A small CMA-ES is the quickest way down a single valley, however narrow and slanted.
+    descend(search.best.copy(), SIGMA, usual)
+
+    # 2. L-SHADE suits coordinates that can be improved apart, constraints and whole numbers.
+    budget = int(0.45 * remaining(search))
+    X = rng.uniform(lower, upper, (np.clip(budget // (40 * dim), 12, 18 * dim), dim))
+    record = min(record, lshade.evolve(search, X, evaluate_all(search, X), budget, record))
+
+    # 3. A large CMA-ES sees the trend under many dips. Small ones find basins that have no trend.
+    while (before := remaining(search)) > reserve:
+        size = np.clip((before - reserve) // (30 * dim), usual, 64 * usual)
+        descend(lower + (upper - lower) * rng.uniform(0.2, 0.8, dim), SIGMA, size)
+        after = remaining(search)
+        while remaining(search) > max(reserve, after - 0.3 * (before - after)):
+            descend(rng.uniform(lower, upper), SIGMA * 10 ** rng.uniform(-1.5, 0), usual)
+
+    # 4. The reserve polishes the best point.
+    reserve = 0
+    while remaining(search):
+        descend(search.best.copy(), 1e-4, usual)
