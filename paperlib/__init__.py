@@ -15,6 +15,8 @@ _HOMES = {
     "FuzzyCMeans": "clustering.fcm",
     "KernelFuzzyCMeans": "clustering.fcm",
     "MetaheuristicFCM": "clustering.hybrid",
+    "PossibilisticFuzzyCMeans": "clustering.possibilistic",
+    "EllipticalFuzzyCMeans": "clustering.elliptical",
     "SpectralFuzzyCMeans": "clustering.spectral",
     "choose_n_clusters": "clustering.validity",
     "partition_coefficient": "clustering.validity",

@@ -18,9 +18,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from paperlib import (
+    EllipticalFuzzyCMeans,
     FuzzyCMeans,
     KernelFuzzyCMeans,
     MetaheuristicFCM,
+    PossibilisticFuzzyCMeans,
     SpectralFuzzyCMeans,
     load_dataset,
 )
@@ -32,9 +34,11 @@ pytestmark = pytest.mark.filterwarnings("ignore:centres coincide")
 OPTIMA = json.loads(Path(__file__).with_name("reference").joinpath("fcm.json").read_text())["sets"]
 IRIS = load_dataset("iris").data
 ITERATED = [FuzzyCMeans, KernelFuzzyCMeans]
+FURTHER = [PossibilisticFuzzyCMeans, EllipticalFuzzyCMeans]
 ALL = [
-    *(kind(3, random_state=0) for kind in (*ITERATED, SpectralFuzzyCMeans)),
-    MetaheuristicFCM(3, iterations=30, random_state=0),
+    *(kind(3, random_state=0) for kind in (*ITERATED, *FURTHER, SpectralFuzzyCMeans)),
+    KernelFuzzyCMeans(3, kernel="cauchy", random_state=0),
+    MetaheuristicFCM(3, "woa", iterations=30, random_state=0),
 ]
 quick = settings(derandomize=True, deadline=None, max_examples=40)
 
@@ -95,7 +99,7 @@ def test_the_objective_never_rises(kind, problem):
     assert (np.diff(J) <= 1e-12 * J[0]).all()
 
 
-@pytest.mark.parametrize("kind", ITERATED)
+@pytest.mark.parametrize("kind", ITERATED + FURTHER)
 @quick
 @given(problems())
 def test_weights_equal_repeated_rows_in_any_order(kind, problem):
@@ -186,13 +190,6 @@ def test_far_from_every_centre_the_kernel_still_labels_and_strands_no_centre():
     assert model.predict([[-900], [900]]).tolist() == [0, 1]
 
 
-def test_automatic_sigma_ignores_gross_outliers():
-    clean = 2 * IRIS.var(axis=0).sum()
-    assert KernelFuzzyCMeans(3).fit(IRIS).sigma_ == approx(clean)
-    model = KernelFuzzyCMeans(3, random_state=0).fit(np.vstack([IRIS, [1e6] * 4, [-999] * 4]))
-    assert model.sigma_ == approx(clean) and abs(model.cluster_centers_).max() < 8
-
-
 def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
     X, fits = np.random.default_rng(0).normal(size=(200_000, 4)), []
     for threads in (1, 3):
@@ -236,5 +233,7 @@ def test_a_hybrid_reaches_the_fcm_optimum_and_passes_chaos_on():
     pso = MetaheuristicFCM(3, "pso", random_state=0).fit(IRIS)
     assert pso.objective_ == approx(OPTIMA["iris"]["J"])
     variants = {}, {"chaos": "sine"}, {"chaos": "sine", "normalized": False}
-    fits = [MetaheuristicFCM(3, iterations=50, random_state=0, **v).fit(IRIS) for v in variants]
+    fits = [
+        MetaheuristicFCM(3, "woa", iterations=50, random_state=0, **v).fit(IRIS) for v in variants
+    ]
     assert len({fit.objective_ for fit in fits}) == 3

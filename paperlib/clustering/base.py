@@ -11,15 +11,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from paperlib.checks import choice, number, whole_number
 from paperlib.clustering.compiling import Model
 from paperlib.clustering.custom import adopted, check_form
-from paperlib.clustering.iteration import Problem, converge
-from paperlib.clustering.models import MODELS, Euclidean
-from paperlib.clustering.rows import Data, Labels, Units, assign, nearest, to_blocks
+from paperlib.clustering.models import MODELS
+from paperlib.clustering.rows import Data, Labels, Units, assign
+from paperlib.clustering.silhouette import mean_silhouette
+from paperlib.clustering.strays import typical_squared_distance
 from paperlib.compiled import Array
 
 MAX_CLUSTERS = 10_000
 MAX_MEMBERSHIPS = 2_000_000_000  # rows × clusters: 16 GB
 MAX_M = 50  # beyond it, u^m underflows
-OUTLIER = 4  # root mean square distances from the mean
 
 
 class FuzzyClusterer(ClusterMixin, BaseEstimator):
@@ -39,6 +39,19 @@ class FuzzyClusterer(ClusterMixin, BaseEstimator):
     def predict_proba(self, X: ArrayLike) -> Array:
         """Each row's membership of each cluster (n × c). A row's memberships sum to 1."""
         return self._assign(self._new_rows(X))[1]
+
+    def score(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
+        """The mean silhouette of the rows' predicted clusters, from -1 to 1; 0 if they are all one.
+
+        It is not -J, which falls as n_clusters or m grows, so a search would pick their largest.
+        """
+        rows = self._new_rows(X)
+        w = None if sample_weight is None else check_weights(sample_weight, len(rows))
+        return self._score(rows, w) if w is None else self._score(rows[w > 0], w[w > 0])
+
+    def _score(self, X: Data, w: Array | None) -> float:
+        labels = self._assign(X, soft=False)[0]
+        return float(np.nan_to_num(mean_silhouette(X, labels, np.random.default_rng(0), w=w)))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "labels_")
@@ -67,12 +80,13 @@ class FuzzyClusterer(ClusterMixin, BaseEstimator):
         self._units = Units.of(counted)
         return rows, w, c
 
-    def _chosen_model(self, parameter: str, names: list[str], X: Data, w: Array | None) -> Model:
+    def _chosen_model(
+        self, parameter: str, given: Any, names: list[str], X: Data, w: Array | None
+    ) -> Model:
         """The model that a parameter gives as one of `names`, a class or an instance.
 
         A name or a class takes the estimator's sigma, and m = 2 until the caller sets it.
         """
-        given = getattr(self, parameter)
         if not isinstance(given, type | tuple):
             given = MODELS[choice(f"{parameter}, unless it is a model,", given, names)]
         kind = given if isinstance(given, type) else type(given)
@@ -86,9 +100,13 @@ class FuzzyClusterer(ClusterMixin, BaseEstimator):
             model = kind(m=2.0, sigma=self._standard_sigma(self.sigma, X, w))
         else:
             model = kind(m=2.0)
-        if "sigma" in kind._fields:
-            self.sigma_ = rescaled(model, self._units.scale).sigma
         return as_floats(model) if built_in else adopted(as_floats(model), X)
+
+    def _report(self, model: Model) -> None:
+        """Set m_, and sigma_ for a kernel."""
+        self.m_ = model.m
+        if "sigma" in model._fields:
+            self.sigma_ = model.sigma * self._units.scale * self._units.scale
 
     def _refuse_overruled(self, model: Model) -> None:
         defaults = type(self)().get_params()
@@ -149,19 +167,3 @@ def count_distinct(X: Data, enough: int) -> int:
         seen.update(rows.view(f"V{rows[0].nbytes}").ravel().tolist())
         start, size = start + size, min(2 * size, 2**16)
     return len(seen)
-
-
-def typical_squared_distance(X: Data, w: Array | None, units: Units) -> float:
-    """The mean squared distance to the mean, in standard units, with gross outliers left out."""
-    typical, weights = 0.0, np.ones(len(X)) if w is None else w
-    for _ in range(4):
-        start = np.zeros((1, X.shape[1]))  # one update takes a lone centre to the mean
-        mean = converge(Problem(to_blocks(X, weights, units), Euclidean(2.0)), start, 1)
-        if (spread := mean.J / weights.sum()) <= 1e-24 * typical:
-            break  # only copies of one row are left
-        typical = spread
-        outliers = nearest(X, units, mean.V)[1] > OUTLIER**2 * typical
-        if not weights[outliers].any():
-            break
-        weights = np.where(outliers, 0.0, weights)
-    return float(typical)

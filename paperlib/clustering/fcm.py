@@ -20,9 +20,10 @@ from paperlib.clustering.iteration import (
     squared_spread,
 )
 from paperlib.clustering.models import KERNELS, Euclidean
-from paperlib.clustering.rows import Data, to_blocks
+from paperlib.clustering.rows import Data, nearest, to_blocks
 from paperlib.clustering.sampling import coreset, spread_out
-from paperlib.clustering.swaps import search_swaps, survey
+from paperlib.clustering.strays import widened
+from paperlib.clustering.swaps import search_swaps, settle, survey
 from paperlib.compiled import Array
 
 AUTO_M = tuple(1 + 0.5**i for i in range(8))  # 2, 1.5, 1.25, ...
@@ -76,7 +77,7 @@ class FuzzyCMeans(FuzzyClusterer):
         """Cluster the rows of X. A row of weight 2 counts as two copies of it."""
         rows, w, c = self._training_rows(X, sample_weight)
         self._model, state, coincide = self._optimize(self._models(rows, w), rows, w, c)
-        self.m_ = self._model.m
+        self._report(self._model)
         if coincide:
             warnings.warn(
                 f"centres coincide at m={self.m_:g}, so there are fewer than {c} real clusters: "
@@ -93,6 +94,10 @@ class FuzzyCMeans(FuzzyClusterer):
     def _models(self, X: Data, w: Array | None) -> list[Model]:
         """The models to try in turn."""
         return [Euclidean(m) for m in fuzzifiers(self.m)]
+
+    def _tuned(self, problem: Problem, V: Array, X: Data, w: Array | None) -> Model:
+        """The model for the last run, which starts from V."""
+        return problem.model
 
     def _optimize(
         self, models: list[Model], X: Data, w: Array | None, c: int
@@ -113,8 +118,8 @@ class FuzzyCMeans(FuzzyClusterer):
         blocks = to_blocks(X, w, self._units)
         few = blocks if some is X else to_blocks(some, weights, self._units)
         self.n_passes_ = float(some is not X)
-        for model in models:
-            sample, whole = Problem(few, model), Problem(blocks, model)
+        for tried, model in enumerate(models, 1):
+            sample = Problem(few, model)
             if not isinstance(init, str):
                 V = init
             elif init_is_spread_out:
@@ -124,8 +129,11 @@ class FuzzyCMeans(FuzzyClusterer):
                 V = random_partition_centres(sample, c, rng)
             if patience:
                 V = search_swaps(sample, V, patience, rng).V
-            state = converge(sample, V, *stop)
-            if some is not X and (model is models[-1] or not centres_coincide(few, state.V, model)):
+            sample.model = model = self._tuned(sample, V, some, weights)
+            state, whole = converge(sample, V, *stop), Problem(blocks, model)
+            if some is not X and (
+                tried == len(models) or not centres_coincide(few, state.V, model)
+            ):
                 state = converge(whole, state.V, *stop)
             self.n_passes_ += whole.passes + sample.passes * len(some) / len(X)
             if not (coincide := centres_coincide(few, state.V, model)):
@@ -148,8 +156,9 @@ class KernelFuzzyCMeans(FuzzyCMeans):
     ----------
     kernel : "gaussian", "cauchy", "hypertangent", "log", or a model of your own. Its class takes
         `m` and `sigma` from here; an instance brings its own.
-    sigma : σ, as in K = exp(-squared distance / σ). "auto" is twice the mean squared distance to
-        the data's mean, without gross outliers. The value is kept in `sigma_`.
+    sigma : σ, as in K = exp(-squared distance / σ). "auto" searches at twice the mean squared
+        distance to the data's mean, and then widens the kernel as far as stray rows allow: on
+        clean data, until it is all but FCM. The value is kept in `sigma_`.
 
     Everything else is as in `FuzzyCMeans`.
     """
@@ -172,11 +181,17 @@ class KernelFuzzyCMeans(FuzzyCMeans):
         self.kernel = kernel
 
     def _models(self, X: Data, w: Array | None) -> list[Model]:
-        model = self._chosen_model("kernel", KERNELS, X, w)
+        model = self._chosen_model("kernel", self.kernel, KERNELS, X, w)
         if not hasattr(model, "pull"):
             raise ValueError(f"{model} has no pull to move centres by: use MetaheuristicFCM")
         ms = fuzzifiers(model.m if isinstance(self.kernel, tuple) else self.m)
         return [model._replace(m=m) for m in ms]
+
+    def _tuned(self, problem: Problem, V: Array, X: Data, w: Array | None) -> Model:
+        given = isinstance(self.kernel, tuple) or not isinstance(self.sigma, str)
+        if given or "sigma" not in problem.model._fields:
+            return problem.model
+        return widened(problem.model, *nearest(X, self._units, settle(problem, V).V), w)
 
 
 def fuzzifiers(m: float | str) -> tuple[float, ...]:

@@ -12,7 +12,8 @@ from paperlib.clustering.base import FuzzyClusterer, check_m
 from paperlib.clustering.compiling import Model
 from paperlib.clustering.fitness import objective
 from paperlib.clustering.iteration import Problem, converge
-from paperlib.clustering.models import KERNELS, Euclidean
+from paperlib.clustering.models import MODELS, Euclidean
+from paperlib.clustering.possibilistic import PossibilisticFuzzyCMeans
 from paperlib.clustering.rows import Data, to_blocks
 from paperlib.compiled import Array
 from paperlib.optimizers import check_population, minimize
@@ -34,7 +35,9 @@ class MetaheuristicFCM(FuzzyClusterer):
     method, population, iterations, max_evaluations : as in `minimize`, so `method` may be your own
         function.
     chaos, normalized : a chaotic map for the method. `options` holds any other option of it.
-    metric : "euclidean", "chebyshev", or any `kernel` of `KernelFuzzyCMeans`, with its `sigma`.
+    metric : "euclidean", "chebyshev", "possibilistic", or any `kernel` of `KernelFuzzyCMeans`.
+    sigma : a kernel's σ. "auto" is twice the mean squared distance to the data's mean, without
+        gross outliers.
     fitness : "fuzzy" is J; "hard" sums each row's dissimilarity to its nearest centre.
     labels_by : "metric", or "euclidean" for labels and memberships by Euclidean distance.
     init : "uniform" in the box, or "fcm": each member is three of the model's updates
@@ -96,10 +99,10 @@ class MetaheuristicFCM(FuzzyClusterer):
             options |= {"chaos": self.chaos, "normalized": flag("normalized", self.normalized)}
 
         distinct, w = _merge_duplicates(rows, weights)
-        model = self._chosen_model("metric", ["euclidean", "chebyshev", *KERNELS], distinct, w)
-        self.m_ = check_m(model.m if isinstance(self.metric, tuple) else self.m)
-        model, plain = model._replace(m=self.m_), Euclidean(self.m_)
-        units, rng = self._units, generator("random_state", self.random_state)
+        rng = generator("random_state", self.random_state)
+        model = self._metric(distinct, w, rng)
+        self._report(model)
+        units, plain = self._units, Euclidean(model.m)
         blocks = to_blocks(distinct, w, units, longest=768)
         start = Problem(blocks, model if hasattr(model, "pull") else plain)
         result = minimize(
@@ -123,6 +126,16 @@ class MetaheuristicFCM(FuzzyClusterer):
         self._model = plain if euclidean else model
         self.labels_, self.membership_ = self._assign(rows)
         return self
+
+    def _metric(self, X: Array, w: Array, rng: Generator) -> Model:
+        given = self.metric
+        if isinstance(given, str) and given.lower() == "possibilistic":  # γ comes from a first fit
+            first = PossibilisticFuzzyCMeans(self.n_clusters, check_m(self.m), random_state=rng)
+            given = first.fit(X, sample_weight=w).model_
+        model = self._chosen_model("metric", given, list(MODELS), X, w)
+        if hasattr(model, "cost") and self.fitness.lower() == "hard":
+            raise ValueError('fitness="hard" would leave out the cost that this metric defines')
+        return model._replace(m=check_m(model.m if isinstance(given, tuple) else self.m))
 
     def _warm_start(self, problem: Problem, X: Array, w: Array, N: int, rng: Generator) -> Array:
         if self.init_random_state is not None:

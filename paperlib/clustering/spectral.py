@@ -88,6 +88,9 @@ class SpectralFuzzyCMeans(FuzzyClusterer):
     def _assign(self, X: Data, soft: bool = True) -> tuple[Labels, Array]:
         return self._fcm._assign(self._placed(X), soft)
 
+    def _score(self, X: Data, w: Array | None) -> float:
+        return self._fcm._score(self._placed(X), w)
+
     def _placed(self, X: Data) -> Array:
         placed = np.empty((len(X), self.embedding_.shape[1]))
         for start in range(0, len(X), BATCH):

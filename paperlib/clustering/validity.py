@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import silhouette_samples
 from sklearn.utils import check_array, check_consistent_length
 
 from paperlib.checks import Seed, generator, whole_number
@@ -19,6 +18,7 @@ from paperlib.clustering.fcm import FuzzyCMeans
 from paperlib.clustering.iteration import measure
 from paperlib.clustering.models import Euclidean
 from paperlib.clustering.rows import Units, in_pieces
+from paperlib.clustering.silhouette import SAMPLE, mean_silhouette
 from paperlib.compiled import Array
 
 
@@ -47,7 +47,7 @@ def xie_beni(X: ArrayLike, centers: ArrayLike, membership: ArrayLike, m: float =
 
 
 def sampled_silhouette(
-    X: ArrayLike, labels: ArrayLike, sample_size: int = 2000, random_state: Seed = 0
+    X: ArrayLike, labels: ArrayLike, sample_size: int = SAMPLE, random_state: Seed = 0
 ) -> float:
     """The mean silhouette, from -1 (bad) to 1, or NaN for one cluster or a row in each.
 
@@ -55,14 +55,8 @@ def sampled_silhouette(
     """
     rows, codes = check_array(X), pd.factorize(np.asarray(labels), use_na_sentinel=False)[0]
     check_consistent_length(rows, codes)
-    size, counts = whole_number("sample_size", sample_size, 2, 100_000), np.bincount(codes)
-    if not 1 < len(counts) < len(rows):
-        return np.nan
-    least = min(20, 10 * size / len(counts))
-    chance = np.minimum(np.maximum(size / len(rows), least / counts), 1)[codes]
-    kept = generator("random_state", random_state).random(len(rows)) < chance
-    scores = silhouette_samples(Units.of(rows).standard(rows[kept]), codes[kept])
-    return float(np.average(scores, weights=1 / chance[kept]))
+    size = whole_number("sample_size", sample_size, 2, 100_000)
+    return mean_silhouette(rows, codes, generator("random_state", random_state), size)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,155 @@
+"""Fuzzy clusters of any elliptical shape and size, as a scikit-learn estimator."""
+
+import warnings
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+
+from paperlib.checks import Seed, generator, number, whole_number
+from paperlib.clustering.base import FuzzyClusterer, check_m
+from paperlib.clustering.ellipses import Ellipses, Elliptical, collect, update
+from paperlib.clustering.fcm import SAMPLE, FuzzyCMeans
+from paperlib.clustering.rows import Data, to_blocks
+from paperlib.clustering.sampling import coreset
+from paperlib.compiled import Array
+
+MAX_COVARIANCES = 20_000_000  # clusters × features²
+START_M = 1.25  # low enough to keep the centres apart in many dimensions
+
+
+class EllipticalFuzzyCMeans(FuzzyClusterer):
+    """Gath and Geva's fuzzy clustering, in which each cluster has its own shape, size and share.
+
+    It starts from `FuzzyCMeans` twice, on the features as they are and standardised, and keeps the
+    lower objective. A run stops before it would leave a cluster without rows.
+
+    Parameters
+    ----------
+    m : the fuzzifier. At 2, memberships are the probabilities of a mixture of Gaussians.
+    swaps, init, random_state : as in `FuzzyCMeans`, for the starts. Given centres are used alone.
+    max_iter, tol : a run stops after `max_iter` updates, or when the objective for each row changes
+        by less than `tol`.
+    shrinkage : each covariance is estimated as if it had this many more rows, shaped like the
+        average cluster. "auto" is 1 + d/4 for d features.
+
+    Attributes
+    ----------
+    labels_, membership_, cluster_centers_, m_ and n_iter_, as in `FuzzyCMeans`; covariances_
+    (c × d × d); weights_, the clusters' proportions; objective_, which at m = 2 is minus the
+    mixture's log-likelihood.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 2,
+        m: float = 2,
+        swaps: int | str = "auto",
+        init: str | ArrayLike = "k-means++",
+        max_iter: int = 1000,
+        tol: float = 1e-5,
+        random_state: Seed = None,
+        *,
+        shrinkage: float | str = "auto",
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.m = m
+        self.swaps = swaps
+        self.init = init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.shrinkage = shrinkage
+
+    def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of X. A row of weight 2 counts as two copies of it."""
+        rows, weights, c = self._training_rows(X, sample_weight)
+        (n, d), units = rows.shape, self._units
+        whole_number("n_clusters × features²", c * d * d, 1, MAX_COVARIANCES)
+        self.m_, rng = check_m(self.m), generator("random_state", self.random_state)
+        shrinkage = 1 + d / 4 if self.shrinkage == "auto" else self.shrinkage
+        self.shrinkage_ = number('shrinkage, unless "auto",', shrinkage, 1e-6)
+        w = np.ones(n) if weights is None else weights
+        unit_weight = min(w[w > 0].mean(), 1)  # weights that are shares still stand for whole rows
+        w = w / unit_weight
+
+        blocks = few = to_blocks(rows, w, units)
+        variances = _variances(blocks)
+        some, their_weights, size = rows, w, max(SAMPLE, 200 * c, 20 * c * d)
+        if n > 2 * size and isinstance(self.init, str):
+            kept, their_weights = coreset(rows, w, units, c, size, rng)
+            some = rows[kept]
+            few = to_blocks(some, their_weights, units)
+        starts = self._starts(some, their_weights, variances, rng)
+        runs = [self._run(few, self._hard_start(few, *s, variances), variances) for s in starts]
+        J, self.n_iter_, best = runs[0]
+        if runs[-1][0] < J - 10 * self.tol * w.sum():  # lower by more than where they stopped
+            J, self.n_iter_, best = runs[-1]
+        if few is not blocks:
+            J, self.n_iter_, best = self._run(blocks, best, variances)
+
+        self._model, self.weights_ = best.model, best.proportions
+        self._log_unit = np.count_nonzero(variances) * (np.log(units.scale) + np.log(2 * np.pi) / 2)
+        self.cluster_centers_ = units.original(best.V)
+        self.covariances_ = best.covariances * units.scale * units.scale
+        self.objective_ = (J + w.sum() * self._log_unit) * unit_weight
+        self.labels_, self.membership_ = self._assign(rows)
+        return self
+
+    def score(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
+        """The mean over the rows of log(proportion × density) of each row's own cluster.
+
+        Unlike the mixture's likelihood, it falls when one cluster is cut in two.
+        """
+        return super().score(X, y, sample_weight)
+
+    def _score(self, X: Data, w: Array | None) -> float:
+        V, hard = self._units.standard(self.cluster_centers_), self._model._replace(m=1 + 1e-9)
+        sums = collect(to_blocks(X, w, self._units), V, hard)
+        return float(-sums.J.sum() / sums.size.sum() - self._log_unit)
+
+    def _starts(
+        self, X: Data, w: Array, variances: Array, rng: Generator
+    ) -> list[tuple[Array, Array]]:
+        """Centres in standard units, each with the units of the features that found them."""
+        start = FuzzyCMeans(self.n_clusters, START_M, self.swaps, self.init, random_state=rng)
+        same, own = np.ones(len(variances)), np.sqrt(np.where(variances > 0, variances, 1))
+        if not isinstance(self.init, str):
+            start.set_params(max_iter=0)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            found = [(self._units.standard(start.fit(X, None, w).cluster_centers_), same)]
+            if isinstance(self.init, str) and len(variances) > 1:
+                start.fit(self._units.standard(X) / own, None, w)
+                found.append((start.cluster_centers_ * own, own))
+        return found
+
+    def _hard_start(self, blocks: Array, V: Array, units: Array, variances: Array) -> Ellipses:
+        """The ellipses of the rows nearest to each centre."""
+        sharp = np.diag(1e50 / units)  # so that every membership is 0 or 1
+        model = Elliptical(2.0, np.tile(sharp, (len(V), 1, 1)), np.zeros(len(V)))
+        return update(V, collect(blocks, V, model), self.m_, self.shrinkage_, variances)
+
+    def _run(self, blocks: Array, state: Ellipses, variances: Array) -> tuple[float, int, Ellipses]:
+        """The final objective, the number of updates, and the final state."""
+        max_iter, tol = (
+            whole_number("max_iter", self.max_iter, 0, 10**9),
+            number("tol", self.tol, 0),
+        )
+        sums, steps, change = collect(blocks, state.V, state.model), 0, np.inf
+        while steps < max_iter and change >= tol:
+            following = update(state.V, sums, self.m_, self.shrinkage_, variances)
+            after = collect(blocks, following.V, following.model)
+            if np.count_nonzero(after.owned) < np.count_nonzero(sums.owned):
+                break
+            change = abs(after.J.sum() - sums.J.sum()) / sums.size.sum()
+            state, sums, steps = following, after, steps + 1
+        return sums.J.sum(), steps, state
+
+
+def _variances(blocks: Array) -> Array:
+    """Each feature's weighted variance. The origin is amid the data, so little cancels."""
+    X, w = blocks[:, :-1], blocks[:, -1]
+    means = np.einsum("bfj,bj->f", X, w) / w.sum()
+    return np.maximum(np.einsum("bfj,bfj,bj->f", X, X, w) / w.sum() - means**2, 0)
