@@ -226,7 +226,8 @@ def test_every_optimiser_can_share_paper_as_start(method):
 
     start = first("random", random_state=0)  # one iteration of which only evaluates the start
     assert start == first("woa", random_state=1) >= first(method, random_state=2)
-    assert start == approx(KernelFuzzyCMeans(3, m=2).fit(IRIS).objective_, rel=0.01)
+    kfcm = KernelFuzzyCMeans(3, m=2, sigma=2 * IRIS.var(axis=0).sum())
+    assert start == approx(kfcm.fit(IRIS).objective_, rel=0.01)
 
 
 def test_a_hybrid_reaches_the_fcm_optimum_and_passes_chaos_on():
