@@ -119,7 +119,7 @@ def test_a_callback_may_raise():
     ],
 )
 def test_every_form_of_constraint(constraints):  # the line's nearest point to 0 is (1/2, 1/2)
-    result = minimize(benchmark("F1", 2), constraints=constraints, max_evaluations=5000, rng=0)
+    result = minimize(benchmark("F1", 2), constraints=constraints, max_evaluations=2500, rng=0)
     assert result.success and result.x == pytest.approx([0.5, 0.5], abs=1e-3)
 
 
@@ -149,3 +149,10 @@ def test_infinite_nan_and_masked_values_are_no_success():
 def test_bad_arguments_name_the_cause(arguments, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         minimize(**{"fun": bowl, "bounds": BOX} | arguments)
+
+
+def test_a_curved_equality_is_met_and_followed():  # Σx on the unit sphere is least at -√5
+    sphere = NonlinearConstraint(lambda x: [x @ x, x[0]], [1, -np.inf], [1, 2])
+    result = minimize(np.sum, [(-3, 3)] * 5, constraints=sphere, max_evaluations=1500, rng=0)
+    assert result.fun == result.x.sum() == pytest.approx(-(5**0.5), abs=1e-4)
+    assert result.success and result.x @ result.x == pytest.approx(1, abs=1e-6)

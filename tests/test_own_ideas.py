@@ -14,14 +14,13 @@ import numpy as np
 import pytest
 from scipy.optimize import differential_evolution
 
-from paperlib import MetaheuristicFCM, benchmark, compare, load_dataset, minimize
+from paperlib import MetaheuristicFCM, benchmark, compare, minimize
 from paperlib.chaos import schedule
 from paperlib.compiled import rule
 from paperlib.optimizers import METHODS
 from paperlib.optimizers._search import evaluate, evaluate_all
 
 BOX = [(-1, 2)] * 3
-IRIS = load_dataset("iris").data
 
 
 def bowl(x):
@@ -57,8 +56,8 @@ def test_one_function_is_a_method_everywhere(method):
     assert result.nfev == len(calls) == result.evaluations[-1] == 5000
     assert result.fun == bowl(result.x) == result.history[-1] < 1e-3
 
-    model = MetaheuristicFCM(3, method, iterations=200, random_state=0).fit(IRIS)
-    assert model.objective_ == pytest.approx(60.576, rel=0.1)
+    model = MetaheuristicFCM(3, method, iterations=200, random_state=0)
+    assert model.fit([[0], [1], [4], [5], [9], [10]]).objective_ < 1.5  # 6 × 0.5² if hard
     study = compare({"mine": method}, [("bowl", bowl, BOX)], runs=2, max_evaluations=999, n_jobs=1)
     assert study.runs.evaluations.tolist() == [999, 999] and study.runs.best.max() < 0.01
 

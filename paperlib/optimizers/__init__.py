@@ -18,11 +18,11 @@ from scipy.optimize import OptimizeResult
 from paperlib.chaos import schedule as chaotic_schedule
 from paperlib.checks import Seed, choice, flag, generator, number, whole_number
 from paperlib.compiled import Array
+from paperlib.optimizers._constraints import check_constraints
 from paperlib.optimizers._plain import search_plainly
 from paperlib.optimizers._problem import (
     Objective,
     check_bounds,
-    check_constraints,
     check_integrality,
     check_objective,
 )
@@ -103,7 +103,7 @@ def minimize(
     X = _first_population(init, x0, 0 if plain and init is None else N, stated, box, rng)
     run = Run(
         objective,
-        check_constraints(constraints),
+        check_constraints(constraints, box, whole),
         box,
         whole,
         rng,

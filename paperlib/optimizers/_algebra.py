@@ -34,14 +34,13 @@ def cholesky(C: Array, A: Array) -> bool:
 
 
 @kernel
-def normal_steps(rng: Generator, A: Array, count: int) -> tuple[Array, Array]:
-    """Rows z of standard normal draws, and the rows y = A·z."""
-    n = len(A)
+def normal_steps(rng: Generator, A: Array, count: int, n: int) -> tuple[Array, Array]:
+    """Rows z of standard normal draws, and the rows y = A·z. An empty A stands for I."""
     Z, Y = np.empty((count, n)), np.empty((count, n))
     for i in range(count):
         for j in range(n):
-            Z[i, j] = rng.standard_normal()
-    for j in range(n):
+            Z[i, j] = Y[i, j] = rng.standard_normal()
+    for j in range(len(A)):
         for i in range(count):
             total = 0.0
             for k in range(j + 1):

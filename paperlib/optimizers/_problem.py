@@ -1,4 +1,4 @@
-"""What a user asks to minimise: the objective, the box and the constraints, checked."""
+"""What a user asks to minimise: the objective and its box, checked."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -9,13 +9,11 @@ import numpy as np
 from numba.core.errors import TypingError
 from numba.extending import is_jitted
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint
 
 from paperlib.compiled import NO_CONTEXT, Array, Context
 from paperlib.problems import Benchmark
 
 MAX_BOUND = 1e150  # so that no step overflows
-EQUAL = 1e-4  # an equality holds within this much, as in the CEC competitions
 
 
 class Compiled(NamedTuple):
@@ -82,77 +80,14 @@ def check_integrality(integrality: ArrayLike | None, box: Array) -> tuple[NDArra
     return whole, box
 
 
-def check_constraints(constraints: Any) -> Objective | None:
-    """The violation of a point: the sum of the amounts by which it misses each constraint."""
-    if is_jitted(constraints):
-        return _compiled_violation(constraints)
-    listed = constraints if isinstance(constraints, list | tuple) else [constraints]
-    functions = [] if constraints is None else [_at_most_zero(one) for one in listed]
-
-    def violation(x: Array) -> float:
-        return float(sum(np.maximum(_amounts(g(x.copy())), 0).sum() for g in functions))
-
-    return violation if functions else None
-
-
-def _at_most_zero(constraint: Any) -> Callable[[Array], Any]:
-    """A constraint in any of SciPy's forms, as a function whose results must not be positive."""
-    match constraint:
-        case Bounds(lb=low, ub=high):
-            return _between(lambda x: x, low, high)
-        case LinearConstraint(A=A, lb=low, ub=high):
-            return _between(lambda x: A @ x, low, high)
-        case NonlinearConstraint(fun=fun, lb=low, ub=high):
-            return _between(fun, low, high)
-        case {"type": "eq" | "ineq" as kind, "fun": fun}:
-            arguments = constraint.get("args", ())
-            return _between(lambda x: fun(x, *arguments), 0, 0 if kind == "eq" else np.inf)
-    if not callable(constraint):
-        raise TypeError(f"a constraint is a function g(x) <= 0, or one of SciPy's: {constraint!r}")
-    return constraint
-
-
-def _between(fun: Callable[[Array], Any], low: Any, high: Any) -> Callable[[Array], Array]:
-    slack = EQUAL * np.equal(low, high)
-
-    def excess(x: Array) -> Array:
-        values = _amounts(fun(x))
-        return np.fmax(low - values, values - high) - slack
-
-    return excess
-
-
-def _amounts(values: Any) -> Array:
-    """What a constraint returned, as floats. True or False would not say which side is allowed."""
-    amounts = np.asanyarray(values)
-    if amounts.dtype.kind not in "fiu":
-        raise TypeError(f"a constraint must return numbers that are <= 0 if it holds: {values!r}")
-    return np.ma.filled(amounts.astype(float), np.nan)
-
-
 @lru_cache(64)
 def _compiled_objective(fun: Any) -> Compiled:
-    if not isinstance(kind := _result_type(fun), numba.types.Float | numba.types.Integer):
+    if not isinstance(kind := result_type(fun), numba.types.Float | numba.types.Integer):
         raise TypeError(f"the objective must return one real number, not {kind}")
     return Compiled(numba.njit(lambda x, _: float(fun(x))))
 
 
-@lru_cache(64)
-def _compiled_violation(g: Any) -> Compiled:
-    kind = _result_type(g)
-    if getattr(kind, "dtype", kind) == numba.boolean:
-        raise TypeError(f"a constraint must return numbers that are <= 0 if it holds, not {kind}")
-
-    def violation(x: Array, _: Context) -> float:
-        total = 0.0
-        for amount in np.asarray(g(x.copy())).flat:
-            total += 0.0 if amount <= 0 else amount
-        return total
-
-    return Compiled(numba.njit(violation))
-
-
-def _result_type(function: Any) -> Any:
+def result_type(function: Any) -> Any:
     """What a user's compiled function returns for a point."""
     try:
         signature = numba.typeof(function).get_call_type(

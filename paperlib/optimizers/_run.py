@@ -12,6 +12,7 @@ from scipy.optimize import OptimizeResult
 from paperlib.compiled import NO_CONTEXT, Array
 from paperlib.compiled.pointers import address, boxed
 from paperlib.optimizers._books import OBJECTIVE, TALLY, VIOLATION, Books, Stop
+from paperlib.optimizers._constraints import Constraints
 from paperlib.optimizers._problem import Compiled, Objective, as_number
 from paperlib.optimizers._search import Search
 
@@ -24,7 +25,7 @@ class Run:
     def __init__(
         self,
         fun: Objective,
-        violation: Objective | None,
+        constraints: Constraints | Compiled | None,
         box: Array,
         whole: NDArray[np.int64],
         rng: np.random.Generator,
@@ -35,7 +36,7 @@ class Run:
         callback: Callback | None,
         population: int,
     ) -> None:
-        self.fun, self.violation, self.cost, self.callback = fun, violation, cost, callback
+        self.fun, self.constraints, self.cost, self.callback = fun, constraints, cost, callback
         self.error: BaseException | None = None
         self.called_off = False
         self.improvements: list[Array] = []
@@ -44,8 +45,8 @@ class Run:
         self.tally = tally = tallies[0]
         tally.budget, tally.target, tally.rank, tally.value = budget, target, np.inf, np.nan
         tally.next_pause = sum(cost)
-        tally.compiled, tally.constrained = isinstance(fun, Compiled), violation is not None
-        tally.compiled_constraints = isinstance(violation, Compiled)
+        tally.compiled, tally.constrained = isinstance(fun, Compiled), constraints is not None
+        tally.compiled_constraints = isinstance(constraints, Compiled)
         context, shift, dim = NO_CONTEXT, np.empty(0), len(box)
         if isinstance(fun, Compiled):
             context, tally.zoom, tally.noisy = fun.context, 1 / fun.scale, fun.noisy
@@ -60,7 +61,7 @@ class Run:
             whole=whole,
             shift=shift,
             objective=_address(fun),
-            constraints=_address(violation),
+            constraints=_address(constraints),
             context=context,
             python=ctypes.CFUNCTYPE(ctypes.c_double)(self.server.__next__),
             rng=rng,
@@ -100,16 +101,19 @@ class Run:
         An exception cannot cross compiled code, so it is put aside. A generator resumes inside
         its `try`, whereas a function would meet a waiting Ctrl-C before reaching one.
         """
-        fun, violation, gap, last_pause = self.fun, self.violation, 1, monotonic()
+        fun: Any = self.fun
+        constraints: Any = self.constraints
+        gap, last_pause = 1, monotonic()
         try:
             yield 0.0
             point, request = self.books.point, self.books.tally["request"].data
             while True:
                 if request[0] == OBJECTIVE:
-                    value = fun(point.copy())  # type: ignore[operator]
+                    value = fun(point.copy())
                     yield value if isinstance(value, float) else as_number(value)
                 elif request[0] == VIOLATION:
-                    yield violation(point)  # type: ignore[operator, misc]
+                    constraints.repair(point)
+                    yield constraints.violation(point)
                 else:  # often enough for Ctrl-C, and seldom enough to cost nothing
                     gap *= 4 if monotonic() - last_pause < 0.05 and gap < 2**20 else 1
                     last_pause = monotonic()
@@ -134,7 +138,7 @@ class Run:
             state = OptimizeResult(
                 **self._best(),
                 nit=int(done),
-                population=self._rounded(recent[:, :-1]),
+                population=self._as_evaluated(recent[:, :-1]),
                 population_energies=recent[:, -1],
             )
             try:
@@ -148,15 +152,19 @@ class Run:
         self.improvements.append(self.books.log[: self.tally.logged].copy())
         self.tally.logged = 0
 
-    def _rounded(self, points: Array) -> Array:
+    def _as_evaluated(self, points: Array) -> Array:
+        """The points that the objective was given in place of these rows."""
         points, whole = points.copy(), self.books.whole
-        points[..., whole] = np.rint(points[..., whole]) + 0.0
+        points[:, whole] = np.rint(points[:, whole]) + 0.0
+        if isinstance(self.constraints, Constraints):
+            for x in points:
+                self.constraints.repair(x)
         return points
 
     def _best(self) -> dict[str, Any]:
         tally = self.tally
         return {
-            "x": self._rounded(self.books.answer),
+            "x": self._as_evaluated(self.books.answer[None])[0],
             "fun": float(tally.value),
             "violation": float(tally.violation),
             "nfev": int(tally.spent),
@@ -194,7 +202,7 @@ class Run:
         return True, f"{ending} after {tally.spent:,} evaluations."
 
 
-def _address(function: Objective | None) -> Any:
+def _address(function: object) -> Any:
     if not isinstance(function, Compiled):
         return 0
     return address(function.formula, np.empty(0), function.context)

@@ -9,24 +9,22 @@ from paperlib.compiled import Array
 from paperlib.optimizers import cmaes, lshade
 from paperlib.optimizers._search import Search, evaluate_all, remaining
 
-WIDEST = 500  # dimensions: beyond, a covariance is too slow to learn, and L-SHADE works alone
 SIGMA = 0.2  # a wide search's first steps, as a share of the box
 
 
 def run(search: Search, X: Array, T: int) -> None:
     dim, lower, upper, rng = X.shape[1], search.lower, search.upper, search.rng
-    if dim > WIDEST:
-        return lshade.run(search, X, T)
     record, usual = evaluate_all(search, X).min(), cmaes.usual_size(dim)
     reserve = min(remaining(search) // 50, 200 * dim)
 
-    def descend(mean: Array, sigma: float, size: int) -> None:
+    def descend(mean: Array, sigma: float, size: int, most: float = np.inf) -> None:
         nonlocal record
-        budget, rates = remaining(search) - reserve, cmaes.rates(dim, size)
+        budget, rates = int(min(remaining(search) - reserve, most)), cmaes.rates(dim, size)
         record = min(record, cmaes.descend(search, mean, sigma, rates, budget, record))
 
     # 1. A small CMA-ES is the quickest way down a single valley, however narrow and slanted.
-    descend(search.best.copy(), SIGMA, usual)
+    # If that takes far longer than learning a shape does, it is crawling along a constraint.
+    descend(search.best.copy(), SIGMA, usual, most=max(remaining(search) / 5, 200 * dim**2))
 
     # 2. L-SHADE suits coordinates that can be improved apart, constraints and whole numbers.
     budget = int(0.45 * remaining(search))

@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from paperlib.checks import whole_number
 from paperlib.compiled import Array, rule
 from paperlib.optimizers._algebra import add_outer, cholesky, dot, mix, normal_steps, weighted_sum
 from paperlib.optimizers._search import Search, evaluate_all, ranking, remaining, settled
 
-MAX_DIM = 2000  # an evaluation costs dim² operations
+WIDEST = 2000  # dimensions in which C may be learnt, at a cost of n² for each evaluation
 MARGIN = 0.05  # the share of the box, at each wall, in which `into_box` bends
 
 
@@ -85,8 +84,10 @@ def descend(
 ) -> float:
     """One search, until it settles or stalls; returns its best value. σ is a share of the box."""
     n, size, lower, upper = len(mean), len(r.weights), search.lower, search.upper
-    C, A, X, w = np.zeros((n, n)), np.zeros((n, n)), np.empty((size, n)), np.empty(size)
-    for j in range(n):
+    X, w, smallest = np.empty((size, n)), np.empty(size), 1e-30 / max(upper.max() - lower.min(), 1.0)
+    learnt = n if n <= 100 or n * n <= min(budget, WIDEST**2) else 0  # learning takes n² points
+    C, A = np.zeros((learnt, learnt)), np.zeros((learnt, learnt))
+    for j in range(learnt):
         C[j, j] = 1.0
     size_path, shape_path = np.zeros(n), np.zeros(n)
     best = median = np.inf
@@ -94,7 +95,7 @@ def descend(
     for t in range(budget // size + 1):
         if t % (1 + n // size) == 0 and not cholesky(C, A):
             break
-        Z, Y = normal_steps(search.rng, A, size)  # y = A·z has covariance C
+        Z, Y = normal_steps(search.rng, A, size, n)  # y = A·z has covariance C
         for i in range(size):
             for j in range(n):
                 x = mean[j] + sigma * (upper[j] - lower[j]) * Y[i, j]
@@ -116,7 +117,7 @@ def descend(
         low, middle, high = f[order[0]], f[order[size // 2]], f[order[size - 1]]
         if low < best or middle < median:
             best, median, improved_at = min(best, low), min(median, middle), t
-        if settled(best, high, record) or t - improved_at > patience or sigma < 1e-30:
+        if settled(best, high, record) or t - improved_at > patience or sigma < smallest:
             break
     return best
 
@@ -128,7 +129,7 @@ def usual_size(dim: int) -> int:
 
 def run(search: Search, X: Array, T: int, sigma: float = 0.2) -> None:
     """Start at the best of X, and restart anywhere. `sigma` is a share of each bound's range."""
-    dim = whole_number("the dimensions for cmaes", X.shape[1], 1, MAX_DIM)
+    dim = X.shape[1]
     if sigma <= 0:
         raise ValueError(f"sigma must be positive, not {sigma}")
     record = evaluate_all(search, X).min()
