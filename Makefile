@@ -29,7 +29,7 @@ lab: $(READY)
 reproduce: $(READY)
 	$(PY) scripts/reproduce.py
 
-publish: reproduce
+publish: $(READY)
 	$(PY) scripts/publish.py
 
 .venv-peers/.installed: benchmarks/peers.txt

@@ -18,6 +18,7 @@ dependencies:
   - python-calamine>=0.6
   - cloudpickle>=3
   - pillow>=10.4
+  - jinja2>=3.1
   - joblib>=1.5
   - tqdm>=4.66
   - papermill=2.7

@@ -26,7 +26,10 @@ _HOMES = {
     "read_table": "tables",
     "signed_rank": "statistics",
     "compare": "experiments.comparison",
-    "compare_clusterers": "experiments.comparison",
+    "compare_clusterers": "experiments.clusterers",
+    "load_study": "experiments.study",
+    "center_bias": "experiments.controls",
+    "chaos_placebo": "experiments.controls",
 }
 __all__ = list(_HOMES)
 

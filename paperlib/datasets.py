@@ -1,9 +1,12 @@
-"""The papers' data: every CSV file in data/, and Paper A's two synthetic sets."""
+"""The papers' data: every CSV file in data/, and Paper A's two synthetic sets.
 
-import csv
+The synthetic sets use the shapes and constants of Jeroen Kools's generators ("6 functions for
+generating artificial datasets", MATLAB Central File Exchange 41459), whose names Paper A uses.
+"""
+
 from dataclasses import dataclass
-from math import isfinite
-from pathlib import Path
+from functools import lru_cache
+from io import BytesIO
 
 import numpy as np
 
@@ -64,39 +67,34 @@ def load_dataset(name: str, *, seed: Seed = 0) -> Dataset:
         features, data = ["x", "y"], np.vstack(list(groups.values()))
         classes = [label for label, points in groups.items() for _ in points]
     else:
-        features, data, classes = _read(DATA / f"{name}.csv")
+        features, data, classes = _parse(f"{name}.csv", (DATA / f"{name}.csv").read_bytes())
     names, target = np.unique(classes, return_inverse=True)
-    return Dataset(data, target, features, names.tolist())
+    return Dataset(data.copy(), target, list(features), names.tolist())
 
 
-def _read(path: Path) -> tuple[list[str], np.ndarray, list[str]]:
+@lru_cache(16)  # an experiment loads its data in every run
+def _parse(file: str, content: bytes) -> tuple[list[str], np.ndarray, list[str]]:
     """The feature names, features and classes in a tidy file."""
+    import pandas as pd
+
     layout = "a data set is UTF-8 CSV: a header, then rows of numbers that end with the class"
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = [[cell.strip() for cell in row] for row in csv.reader(file)]
-    except (UnicodeError, csv.Error) as error:
-        raise ValueError(f"{path.name}: {error}; {layout}") from None
-    numbered = [(line, row) for line, row in enumerate(rows, 1) if any(row)]
-    if len(numbered) < 2:
-        raise ValueError(f"{path.name} has no rows; {layout}")
-    (_, header), *body = numbered
-    if len(header) < 2 or all(map(_is_number, header[:-1])):
-        raise ValueError(f"{path.name} starts with {header}; {layout}")
-    for line, row in body:
-        numeric = all(_is_number(cell) for cell in row[:-1] if cell)
-        if len(row) != len(header) or not numeric or not row[-1]:
-            raise ValueError(f"{path.name}, row {line} is {row}; {layout}")
-    data = np.array([[float(cell or "nan") for cell in row[:-1]] for _, row in body])
-    gaps = np.isnan(data)
-    if (empty := gaps.all(axis=0)).any():
-        raise ValueError(f"{path.name}: the column {header[empty.argmax()]!r} is empty")
-    filled = np.where(gaps, np.nanmedian(data, axis=0), data)
-    return header[:-1], filled, [row[-1] for _, row in body]
-
-
-def _is_number(text: str) -> bool:
-    try:
-        return isfinite(float(text))
-    except ValueError:
-        return False
+        source = BytesIO(content.lstrip())
+        cells = pd.read_csv(source, header=None, dtype=str, na_filter=False, skip_blank_lines=False)
+    except ValueError as error:
+        raise ValueError(f"{file}: {str(error).strip()}; {layout}") from None
+    cells = cells.map(str.strip)
+    cells = cells[(cells != "").any(axis=1)]
+    if len(cells) < 2:
+        raise ValueError(f"{file} has no rows; {layout}")
+    header, text, classes = cells.iloc[0].tolist(), cells.iloc[:, :-1], cells.iloc[1:, -1]
+    is_number = np.isfinite(text.apply(pd.to_numeric, errors="coerce").astype(float))
+    if is_number.iloc[0].all():
+        raise ValueError(f"{file} starts with {header}; {layout}")
+    if not (tidy := (is_number | (text == "")).iloc[1:].all(axis=1) & (classes != "")).all():
+        row = int(tidy.idxmin())
+        raise ValueError(f"{file}, row {row + 1} is {cells.loc[row].tolist()}; {layout}")
+    data = text.where(is_number).iloc[1:].astype(float)  # unlike to_numeric, to the last digit
+    if (empty := data.isna().all()).any():
+        raise ValueError(f"{file}: the column {header[empty.argmax()]!r} is empty")
+    return header[:-1], np.array(data.fillna(data.median()), order="C"), classes.tolist()

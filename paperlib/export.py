@@ -3,7 +3,6 @@
 import os
 import re
 import unicodedata
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -64,49 +63,38 @@ def to_latex(
         text = format(value, float_format) if isinstance(value, float | np.floating) else str(value)
         return f"$-${_escape(text[1:])}" if _NEGATIVE.fullmatch(text) else _escape(text)
 
-    cells = [[show(value) for value in row] for row in frame.to_numpy(object)]
+    def label(name: Any) -> str | None:
+        return None if name is None else show(name)
+
+    cells = pd.DataFrame([[show(value) for value in row] for row in frame.to_numpy(object)])
+    cells = cells.reindex(columns=range(frame.shape[1]))
     for command, mask in (("textbf", bold), ("underline", underline)):
         for i, j in _marked(mask, frame):
-            cells[i][j] = rf"\{command}{{{cells[i][j]}}}"
+            cells.iat[i, j] = rf"\{command}{{{cells.iat[i, j]}}}"
+    cells.index = frame.index.set_names([*map(label, frame.index.names)])
+    cells.columns = frame.columns.set_names([*map(label, frame.columns.names)])
+    if index and cells.index.nlevels == 1 and list(cells.columns.names) == [None]:
+        # In the corner, the name of the rows needs no line of its own.
+        cells = cells.rename_axis(index=None, columns=cells.index.name)
 
-    stub = frame.index.nlevels if index else 0
-    header = []
-    for level, name in enumerate(frame.columns.names):
-        row = [""] * (stub - 1) + [show(name)] if stub else []
-        for label, span in _runs(frame.columns, level):
-            row.append(
-                rf"\multicolumn{{{span}}}{{c}}{{{show(label)}}}" if span > 1 else show(label)
-            )
-        header.append(row)
-    if index:
-        names = [show(name) for name in frame.index.names]
-        if not any(header[-1][:stub]):
-            header[-1][:stub] = names
-        elif any(names):
-            header.append(names + [""] * frame.shape[1])
-        for level in reversed(range(stub)):
-            runs = _runs(frame.index, level)
-            labels = [text for label, span in runs for text in [show(label)] + [""] * (span - 1)]
-            cells = [[label, *row] for label, row in zip(labels, cells, strict=True)]
-
-    numeric = [
+    is_numeric = [
         pd.to_numeric(c.astype(str), errors="coerce").notna().any() for _, c in frame.items()
     ]
-    align = "l" * stub + "".join("r" if is_numeric else "l" for is_numeric in numeric)
-    head, body = ([" & ".join(row) + r" \\" for row in rows] for rows in (header, cells))
-    lines = [rf"\begin{{tabular}}{{{align or 'l'}}}", r"\toprule", *head, r"\midrule", *body]
-    lines += [r"\bottomrule", r"\end{tabular}"]
-    if caption:
-        title = rf"\caption{{{_escape(caption)}}}"
-        lines = [r"\begin{table}", r"\centering", title, *lines, r"\end{table}"]
-    return "\n".join(lines) + "\n"
-
-
-def _runs(labels: pd.Index, level: int) -> list[tuple[Any, int]]:
-    """Each label of a level and how many entries it spans. Only outer levels merge."""
-    if level == labels.nlevels - 1:
-        return [(label, 1) for label in labels.get_level_values(level)]
-    return [(key[-1], len(list(run))) for key, run in groupby(x[: level + 1] for x in labels)]
+    align = "l" * frame.index.nlevels * index + "".join("r" if n else "l" for n in is_numeric)
+    style = cells.style.format_index(show).format_index(show, axis="columns")
+    tabular = (style if index else style.hide()).to_latex(
+        column_format=align or "l",
+        hrules=True,
+        sparse_index=True,
+        sparse_columns=True,
+        multicol_align="c",
+        multirow_align="naive",  # the others need the multirow package
+    )
+    if not caption:
+        return tabular
+    return (
+        f"\\begin{{table}}\n\\centering\n\\caption{{{_escape(caption)}}}\n{tabular}\\end{{table}}\n"
+    )
 
 
 def _marked(mask: Any, frame: pd.DataFrame) -> np.ndarray:

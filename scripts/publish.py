@@ -1,52 +1,91 @@
-"""Replace the committed record, notebooks and figures with those of the finished reproduction."""
+"""Bring the committed record up to date, then store the notebooks' outputs and figures.
 
-import json
+With arguments, such as `7 11`, store only those notebooks, and leave the record's runs alone.
+"""
+
 import os
+import pkgutil
 import sys
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import chdir
+from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nbformat
 from reproduce import FINISHED, LEDGER, OUT
 
-from paperlib.compiled.sources import fingerprint
+from paperlib import papers
 from paperlib.course.book import lessons, read_notebook, without_widgets
-from paperlib.course.execution import execute
+from paperlib.course.execution import execute, find
+from paperlib.experiments.runner import Experiment, run_and_store
 from paperlib.files import RECORD, ROOT, write_atomically
 
+FIGURES = ROOT / "figures"
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
 }
 
 
-def publish() -> None:
+def publish(names: list[str]) -> int:
     """The record goes first, so that the stored outputs are those of a run that reads it."""
-    if not FINISHED.exists():
-        raise SystemExit("There is no finished reproduction: run `make publish`.")
-    mirror([*filter(is_current, files(OUT / "results")), LEDGER], RECORD)
+    notebooks = [find(name).resolve() for name in names] or lessons()
     os.environ.pop("PAPERLIB_RECORD", None)
+    if not names:
+        refresh(experiments(), OUT if FINISHED.exists() else ROOT / "build" / "publication")
+    os.environ["PAPERLIB_PROGRESS"] = "0"
+    failed = 0
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, 4), get_context("spawn")) as pool:
+        jobs = {pool.submit(store, path): path for path in dict.fromkeys(notebooks)}
+        for job in as_completed(jobs):
+            error = job.exception()
+            failed += error is not None
+            print(f"NOT STORED: {error}" if error else f"Stored {jobs[job].stem}", flush=True)
+    return int(failed > 0)
+
+
+def experiments() -> list[Experiment]:
+    """Every experiment that the record holds."""
+    modules = pkgutil.walk_packages(papers.__path__, "paperlib.papers.")
+    lists = [getattr(import_module(module.name), "EXPERIMENTS", ()) for module in modules]
+    return [build() for builders in lists for build in builders]
+
+
+def refresh(wanted: list[Experiment], out: Path) -> None:
+    """Make the record hold these experiments. Stale ones are computed, resumably, in `out`."""
+    current = {LEDGER.name, "README.md"}
+    for experiment in wanted:
+        _, provenance, file = run_and_store(experiment, out, recompute=False, n_jobs=None)
+        assert file is not None
+        print(provenance, flush=True)
+        write_atomically(RECORD / file.name, file.read_bytes())
+        current.add(file.name)
+    for path in files(RECORD):
+        if path.name not in current:
+            path.unlink()
+
+
+def store(path: Path) -> None:
+    """Replace a notebook's outputs and its figures, and the ledger if it writes that."""
     with TemporaryDirectory() as folder, chdir(folder):
-        stored = {path: with_outputs(path) for path in lessons()}
-        if missing := [path.name for path in files(Path("build/results"))]:
-            raise SystemExit(f"The notebooks computed what the record should hold: {missing}")
-        for path, text in stored.items():
-            write_atomically(path, text)
-        mirror(files(Path("build/figures")), ROOT / "figures")
-    print("Replaced notebooks/, figures/ and data/results/.")
-
-
-def is_current(result: Path) -> bool:
-    """Whether today's source made a result: a resumed reproduction may hold older ones."""
-    about = json.loads(result.read_text("utf-8").splitlines()[1].removeprefix("# "))
-    return about["source"] == fingerprint(*about["modules"])
+        text = with_outputs(path)
+        if missing := [result.name for result in files(Path("build/results"))]:
+            raise RuntimeError(f"{path.name} computed what the record should hold: {missing}")
+        write_atomically(path, text)
+        drawn = {figure.name: figure for figure in files(Path("build/figures"))}
+        for name, figure in drawn.items():
+            write_atomically(FIGURES / name, figure.read_bytes())
+        for old in FIGURES.glob(f"{path.name.partition('_')[0]}_*"):
+            if old.name not in drawn:
+                old.unlink()
+        if (ledger := Path("build/tables", LEDGER.name)).exists():
+            write_atomically(RECORD / ledger.name, ledger.read_bytes())
 
 
 def with_outputs(path: Path) -> str:
     """A notebook executed at its defaults in the current folder, with no trace of the machine."""
-    print(f"Storing {path.stem}", flush=True)
-    os.environ["PAPERLIB_PROGRESS"] = "0"
     copy = Path("build") / path.name
     execute(read_notebook(path), {}, copy)
     notebook = without_widgets(read_notebook(copy))
@@ -66,15 +105,5 @@ def files(folder: Path) -> list[Path]:
     return [path for path in folder.glob("[!.]*") if path.is_file()]
 
 
-def mirror(sources: list[Path], folder: Path) -> None:
-    """Make `folder` hold copies of `sources`, and nothing else but its README."""
-    for source in sources:
-        write_atomically(folder / source.name, source.read_bytes())
-    keep = {"README.md", *(source.name for source in sources)}
-    for path in files(folder):
-        if path.name not in keep:
-            path.unlink()
-
-
 if __name__ == "__main__":
-    publish()
+    raise SystemExit(publish(sys.argv[1:]))

@@ -1,5 +1,4 @@
-import functools
-import importlib
+import multiprocessing
 import os
 import shutil
 import subprocess
@@ -14,10 +13,11 @@ import pytest
 from pandas.testing import assert_frame_equal
 from scipy.optimize import differential_evolution
 
-from paperlib import benchmark, compare, compare_clusterers, minimize
-from paperlib.compiled.sources import PACKAGE
+from paperlib import benchmark, compare, minimize
 from paperlib.experiments import comparison
-from paperlib.experiments.report import Comparison
+from paperlib.experiments.runner import checkpoints
+from paperlib.experiments.targets import TARGETS, best_after, first_hits, worth_keeping
+from paperlib.files import ROOT
 
 LINE = ("line", lambda x: x[0], [(0, 1)])
 
@@ -34,13 +34,17 @@ def small(optimizers, problems=(LINE,), **options):
     )
 
 
+def same_runs(a, b):
+    assert_frame_equal(*(one.runs.drop(columns="seconds") for one in (a, b)), check_exact=True)
+
+
 def test_a_method_is_stopped_at_the_budget_though_it_catches_exceptions():
     seen = []
     problem = ("line", lambda x: seen.append(x[0]) or x[0], [(0, 1)])
     result = small({"guess": guess}, [problem], runs=1)
     (row,) = result.runs.itertuples()
     assert row.evaluations == len(seen) == 200 and row.best == min(seen)
-    assert row.curve == pytest.approx(np.minimum.accumulate(seen)[result.checkpoints - 1], 0.01)
+    assert row.curve == pytest.approx(np.minimum.accumulate(seen)[result.checkpoints - 1])
 
 
 def test_only_real_values_inside_the_box_count():
@@ -61,7 +65,8 @@ def test_built_in_methods_take_the_compiled_path(monkeypatch):
     for row in small({"CWOA": options}, [benchmark("F7", 3)]).runs.itertuples():
         direct = minimize(benchmark("F7", 3), max_evaluations=200, rng=row.seed, **options)
         assert (row.best, row.evaluations) == (direct.fun, 180)
-        assert row.curve[0] == np.inf and row.curve[-1] == row.best
+        assert row.curve[0] == direct.improvements[0, 1] and row.curve[-1] == row.best
+        assert row.x.tolist() == direct.x.tolist() and row.seconds > 0
 
 
 def test_failed_runs_are_reported_rank_worst_and_are_tried_again(tmp_path, monkeypatch):
@@ -97,7 +102,7 @@ def test_two_copies_of_a_method_differ_no_more_often_than_the_level():
 def test_tables_and_figures_from_known_values(tmp_path):
     level = {"my_algo 50%": 1, "_twin $^$": 1 + 1e-9, "=worse & co": 2}
     methods = {k: lambda fun, *_, x=x: fun([x]) for k, x in level.items()}
-    result = small(methods, [(f"p#{i}", LINE[1], [(0, 2)]) for i in range(8)], runs=10)
+    result = small(methods, [(f"p#{i}", LINE[1], [(0, 2)]) for i in range(8)], runs=10, floor=1e-8)
     assert result.wins().values.tolist() == [[0, 8, 0], [8, 0, 0]]
     assert result.wins("=worse & co").losses.tolist() == [8, 8]
     assert result.tests().effect.tolist() == [0, 1] * 8
@@ -138,21 +143,20 @@ def test_differential_evolution_on_bbob_with_one_worker_two_and_dask():
     import ioh
     from distributed import Client
 
-    def bbob(number):
-        make = functools.partial(ioh.get_problem, number, 1, 2)
-        return f"BBOB {number}", lambda x: make()(x) - make().optimum.y, [(-5, 5)] * 2
-
     def study(**options):
         methods = {"DE": evolution, "random": "random"}
-        problems = [bbob(1), benchmark("F7", 2)]
+        problems = [ioh.get_problem(1, 1, 2), benchmark("F7", 2)]
         return compare(methods, problems, runs=6, max_evaluations=600, **options)
 
     one = study(n_jobs=1)
-    assert one.tests().outcome["BBOB 1", "random"] == "win" and one.runs.evaluations.max() == 600
-    assert_frame_equal(study(n_jobs=2).runs, one.runs, check_exact=True)
+    assert (
+        one.tests().outcome["f1 Sphere i1", "random"] == "win" and one.runs.evaluations.max() == 600
+    )
+    assert one.medians().iloc[0, 0] == one.runs.best[:6].median() - 79.48
+    same_runs(study(n_jobs=2), one)
     cluster = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     with Client(host="127.0.0.1", **cluster) as client, joblib.parallel_config("dask"):
-        assert_frame_equal(study().runs, one.runs, check_exact=True)
+        same_runs(study(), one)
         assert all(client.run(lambda: "paperlib.experiments.comparison" in sys.modules).values())
 
     problem = ioh.get_problem(1, 1, 2)  # cannot be pickled
@@ -161,109 +165,128 @@ def test_differential_evolution_on_bbob_with_one_worker_two_and_dask():
     assert problem.state.evaluations == 600
 
 
-NOTEBOOK = """
-import dataclasses, functools, numpy as np, pandas as pd
-from scipy import stats
-GLOBAL, DATA, FRAME, WORDS = 1, np.full(5000, 1.0), pd.DataFrame({"a": [1]}), {"x", "y", "z"}
-@functools.cache
-def helper(): return 1
-@dataclasses.dataclass
-class Scale:
-    by: float = 1
-    def __call__(self): return self.by * 1.00
-scale = Scale()
-def fun(x, default=1):
-    parts = [GLOBAL, DATA[2500], FRAME.a[0], helper(), scale(), default, np.loadtxt(FILE)]
-    return sum(p for p in parts) + len(WORDS) + stats.norm.cdf(0)
-def method(fun, *_): fun([0.5])
-"""
+@pytest.mark.parametrize("kind", [RuntimeError, SystemError, SystemExit])
+def test_a_run_that_spent_its_budget_has_finished_whatever_it_raises(kind):
+    def wrapping(*arguments):
+        try:
+            guess(*arguments)
+        except BaseException as stop:
+            raise kind("the callback failed") from stop
+
+    result = small({"wrapping": wrapping})
+    assert result.failures.empty and set(result.runs.evaluations) == {200}
 
 
-def test_stored_runs_never_outlive_an_edit(tmp_path):
-    def study(text=NOTEBOOK):
-        names = {"__name__": "__main__", "FILE": tmp_path / "data.txt"}
-        exec(text, names)
-        result = small({"m": names["method"]}, [("p", names["fun"], [(0, 1)])], out=tmp_path)
-        return result.provenance.split()[0], result.runs.best[0]
+def test_a_method_that_evaluates_in_other_processes_cannot_win():
+    def pooled(fun, bounds, max_evaluations, rng):
+        fun([0.0])
+        joblib.Parallel(2)(joblib.delayed(fun)(x) for x in rng.random((500, 1)))
 
-    (tmp_path / "data.txt").write_text("1")
-    assert study() == ("Computed", 10.5)
-    assert study("UNUSED = 1 # a comment\n" + NOTEBOOK) == ("Reused", 10.5)
-    edits = ["= 1, np", "1.0)", "[1]}", "return 1", "float = 1", "* 1.00", "default=1"]
-    for old in edits:
-        assert study(NOTEBOOK.replace(old, old.replace("1", "2"))) == ("Computed", 11.5), old
-    (tmp_path / "data.txt").write_text("2")
-    assert study() == ("Computed", 11.5)
+    def forking(fun, bounds, max_evaluations, rng):
+        child = multiprocessing.get_context("fork").Process(target=fun, args=([0.5],))
+        child.start()
+        child.join()
+        fun([0.0])
 
-
-def test_workers_see_a_reloaded_module(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "my_helpers.py").write_text("def value(): return 1")
-    helpers = importlib.import_module("my_helpers")
-
-    def late(x):
-        import my_helpers
-
-        return my_helpers.value()
-
-    problems = [("early", lambda x: helpers.value(), [(0, 1)]), ("late", late, [(0, 1)])]
-    for value in (1, 22):
-        (tmp_path / "my_helpers.py").write_text(f"def value(): return {value}")
-        importlib.reload(helpers)
-        assert set(small({"g": guess}, problems, out=tmp_path, n_jobs=2).runs.best) == {value}
+    with pytest.warns(UserWarning, match="10 of 15 runs failed"):
+        result = small({"guess": guess, "pooled": pooled, "forking": forking}, runs=5)
+    assert result.tests().outcome.tolist() == ["win", "win"]
+    assert "another process" in result.failures.error.iloc[-1]
 
 
-KILLED = """
-import os, sys
+@pytest.mark.parametrize("unit", [1e-200, 1e-9, 1, 1e12])
+def test_no_verdict_depends_on_the_unit(unit):
+    methods = {"guess": guess, "once": lambda fun, box, _, rng: fun(0.5 + rng.random(1) / 2)}
+    result = small(methods, [("line", lambda x: unit * x[0], [(0, 1)])], runs=6)
+    assert result.tests().outcome.tolist() == ["win"]
+    assert result.friedman().ranks.tolist() == [1, 2]
+    assert result.to_latex().count("textbf") == 1
+
+
+def test_shifts_and_dimensions_of_one_benchmark_get_their_own_names():
+    problems = [benchmark("F1", 2, 1), benchmark("F1", 2, -3), benchmark("F1", 3, 1)]
+    two, three = (small({"r": "random"}, problems[:n], runs=1) for n in (2, 3))
+    assert list(two.minima) == ["F1 shifted", "F1 shifted 2"]
+    assert list(three.minima) == ["F1 shifted (2-D)", "F1 shifted 2 (2-D)", "F1 shifted (3-D)"]
+    assert three.runs.best[:2].tolist() == two.runs.best.tolist()
+
+
+def test_keywords_without_a_method_mean_the_default():
+    (row,) = small({"a": {"population": 10}}, runs=1).runs.itertuples()
+    direct = minimize(*LINE[1:], population=10, max_evaluations=200, rng=row.seed)
+    assert row.improvements.tolist() == direct.improvements.tolist()
+
+
+def test_a_run_with_no_feasible_point_fails():
+    with pytest.warns(UserWarning, match="feasible"):
+        small({"a": {"method": "random", "constraints": lambda x: 1.0}})
+
+
+def test_hitting_times_expected_running_times_and_the_ecdf_by_hand(tmp_path):
+    hit_at = iter([996, 4, None])
+
+    def scripted(fun, bounds, max_evaluations, rng):
+        when = next(hit_at)
+        for evaluation in range(1, 1001):
+            fun([0.004 if evaluation == when else 1.0])
+
+    offset = ("offset", lambda x: 79.48 + x[0], [(0, 1)], 79.48)
+    result = small({"m": scripted}, [offset], max_evaluations=500_000)
+    assert result.medians().iloc[0, 0] == pytest.approx(0.004) and "0.004" in result.to_latex()
+    assert result.hitting_times([2, 0.01]).values.tolist() == [[1, 996], [1, 4], [1, np.inf]]
+    assert result.expected_running_times(0.01).iloc[0, 0] == (996 + 4 + 1000) / 2
+    assert result.expected_running_times().iloc[0, 0] == np.inf
+    figure = result.plot_ecdf([2, 0.01])
+    steps = figure.axes[0].lines[0].get_xydata()
+    plt.close(figure)
+    assert steps.tolist() == [[1, 3 / 6], [4, 4 / 6], [996, 5 / 6], [500_000, 5 / 6]]
+    result.save(tmp_path)
+    assert pd.read_csv(tmp_path / "progress.csv").evaluation.tolist() == [1, 996, 1, 4, 1]
+    assert pd.read_csv(tmp_path / "runs.csv").x[0] == "[0.004]"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_thinning_a_long_run_moves_no_target_and_no_checkpoint(seed):
+    rng, marks = np.random.default_rng(seed), checkpoints(50_000) + 1
+    when = np.sort(rng.choice(50_000, 4000, replace=False)) + 1
+    values = 3 + np.sort(10 ** rng.uniform(-9, 3, 4000))[::-1]
+    kept = worth_keeping(np.c_[when, values], 3, 50_000)
+    assert len(kept) < 120 and len(TARGETS) == 51
+    assert first_hits(kept, 3, TARGETS).tolist() == [when[values - 3 <= t][0] for t in TARGETS]
+    assert best_after(kept, marks).tolist() == [
+        values[when <= m].min(initial=np.inf) for m in marks
+    ]
+
+
+SCRIPT = """
+import numba, numpy as np
 from paperlib import compare
-def dying(inner, bounds, budget, rng):
-    if "DIE" in os.environ and os.path.getsize("log") > 5:
-        os.kill(os.getpid(), 9)
-    print(end="x", file=open("log", "a"))
-    inner(rng.random(1))
-problems = [("p", lambda x: fun(x) * x[0], [(0, 1)])]
-result = compare({"m": dying}, problems, runs=12, n_jobs=1, out=sys.argv[1])
-print(result.provenance, result.runs.best.tolist(), sep="\\n")
+from paperlib.compiled import rule
+from paperlib.optimizers._search import evaluate
+
+@rule
+def halving(search, X, T):
+    for t in range(T * len(X)):
+        evaluate(search, np.full(1, 0.5**t))
+
+def identity(x):
+    return x[0]
+
+compiled = numba.njit(identity)
+problems = [("line", compiled, [(0, 1)])]
+for runs in (2, 3):
+    result = compare({"mine": halving}, problems, runs=runs, max_evaluations=50, n_jobs=2, out="o")
+    print(result.provenance.split()[0], result.runs.best.tolist() == [0.5**49] * runs)
+print(len(compiled.signatures))
 """
 
 
-def test_a_killed_study_resumes_in_a_new_process(tmp_path):
-    def study(out, **env):
-        env = {**os.environ, "PYTHONPATH": str(PACKAGE.parent), **env}
-        command = [sys.executable, "-c", f"FILE = 'data.txt'{NOTEBOOK}{KILLED}", out]
-        done = subprocess.run(command, cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True)
-        return done.stdout.splitlines()
-
-    (tmp_path / "data.txt").write_text("1")
-    (tmp_path / "log").touch()
-    assert study("a", DIE="1") == []
-    sentence, values = study("a")
-    assert "6 kept from earlier" in sentence and (tmp_path / "log").stat().st_size == 12
-    assert values == study("b")[1]
-
-
-def test_clusterers(tmp_path, monkeypatch):
-    from sklearn.cluster import DBSCAN, KMeans
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
-    monkeypatch.chdir(tmp_path)
-    X = np.random.default_rng(0).normal(size=(40, 2)) + np.repeat([0, 20], 20)[:, None]
-    methods = {
-        "k-means": KMeans,
-        "scaled": lambda c: make_pipeline(StandardScaler(), KMeans(c + 3, n_init=1)),
-        "one lump": DBSCAN(eps=100),
-    }
-    arguments = methods, [("blobs", X, ["a"] * 20 + ["b"] * 20), "iris"]
-    result = compare_clusterers(*arguments, runs=8, n_jobs=1)
-    assert isinstance(result, Comparison) and not list(tmp_path.iterdir())
-    assert result.medians().loc["blobs", ["k-means", "one lump"]].tolist() == [1, 0]
-    assert result.wins().loc["one lump"].tolist() == [2, 0, 0]
-    assert result.friedman().ranks.idxmin() == "k-means"
-    for word in ("Computed", "Reused"):
-        again = compare_clusterers(*arguments, runs=8, n_jobs=1, out="out")
-        assert again.provenance.startswith(word)
-        assert_frame_equal(again.runs, result.runs, check_exact=True)
+def test_a_rule_and_a_compiled_objective_from_a_script_run_in_workers(tmp_path):
+    (tmp_path / "mine.py").write_text(SCRIPT)
+    env = {**os.environ, "PYTHONPATH": str(ROOT)}
+    command = [sys.executable, "-W", "error::UserWarning", "mine.py"]
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert done.stdout.split() == ["Computed", "True", "Resumed", "True", "0"], done.stderr
 
 
 @pytest.mark.parametrize(
@@ -275,6 +298,8 @@ def test_clusterers(tmp_path, monkeypatch):
         ({"a": "woa"}, {"max_evaluations": 10}, "at least 50"),
         ({"a": guess}, {"runs": 10**9}, "limit of 1,000,000"),
         ({"a": guess}, {"problems": [LINE, LINE]}, "its own name"),
+        ({"a": guess}, {"problems": [benchmark("F1", 2, 1)] * 2}, "twice"),
+        ({"a": guess}, {"problems": [(*LINE, "low")]}, "the minimum of 'line'"),
         (["woa"], {}, "must be a dict"),
     ],
 )

@@ -81,11 +81,14 @@ def test_a_new_file_is_a_data_set_and_edits_are_seen(own_set):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no rows"),
+        ("", "mine.csv: No columns"),
+        ("x,k\n", "no rows"),
+        ("x,y,k\n1,2,a\n\n1,b\n", "row 4"),
+        ("x,k\ninf,a\n", "row 2.*inf"),
         ("1,a\n2,b\n", "starts with"),
         ("x;k\n1;a\n", "starts with"),
         ("x,k\n1,a\noops,b\n", "row 3.*oops"),
-        ("x,k\n1,2,a\n", "row 2"),
+        ("x,k\n1,2,a\n", "2 fields in line 2"),
         ("x,k\n,a\n", "'x' is empty"),
     ],
 )
@@ -93,3 +96,11 @@ def test_an_untidy_file_is_refused(own_set, text, cause):
     own_set.write_text(text)
     with pytest.raises(ValueError, match=cause):
         load_dataset("mine")
+
+
+def test_text_is_kept_as_typed_and_numbers_to_the_last_digit(own_set):
+    own_set.write_text("x, kind\n0.30000000000000004,NA\n 2 ,007\n", encoding="utf-8-sig")
+    load_dataset("mine").data[:] = 0
+    loaded = load_dataset("mine")
+    assert loaded.data.ravel().tolist() == [0.1 + 0.2, 2]
+    assert (loaded.feature_names, loaded.target_names) == (["x"], ["007", "NA"])

@@ -39,29 +39,6 @@ def test_an_edited_rule_or_helper_is_recompiled(clone):
     assert python(clone, script) == 3 - 2 * 5
 
 
-def test_only_edits_that_matter_to_an_experiment_change_its_key(clone):
-    script = """
-import json
-from paperlib.papers.paper_a import protocol as paper_a
-from paperlib.papers.paper_b_functions import protocol as paper_b_functions
-print(json.dumps([m.EXPERIMENTS[0]().describe()["key"] for m in (paper_a, paper_b_functions)]))
-"""
-
-    def changed(path, old, new):
-        edit(clone / path, old, new)
-        keys.append(python(clone, script))
-        return [a != b for a, b in zip(*keys[-2:], strict=True)]
-
-    keys, tlbo = [python(clone, script)], "paperlib/optimizers/tlbo.py"
-    edit(clone / tlbo, "Each learner tries", "Every learner attempts")
-    edit(clone / tlbo, "# Eq. 11", "# the teaching factor\n")
-    (clone / tlbo).write_bytes((clone / tlbo).read_bytes().replace(b"\n", b"\r\n"))
-    assert changed("paperlib/optimizers/alo.py", "s > 0.95", "s > 0.96") == [False, False]
-    assert changed(tlbo, "teacher - T_f", "teacher + T_f") == [True, False]
-    assert changed("paperlib/optimizers/_draws.py", "2.0**-32", "2.0**-33") == [True, True]
-    assert changed("data/iris.csv", "5.1,3.5", "5.2,3.5") == [True, False]
-
-
 def test_an_edit_under_a_running_python_is_an_error_not_a_stale_result(clone):
     script = """
 import json, pathlib, paperlib

@@ -74,14 +74,23 @@ def test_latex_numbers_and_marks():
 
 
 def test_latex_merges_outer_labels():
-    assert to_latex(nested()).splitlines()[2:8] == [
+    assert to_latex(nested()).splitlines()[2:9] == [
         r" & set & \multicolumn{2}{c}{=A} & \multicolumn{2}{c}{B} \\",
-        r"f & +by & mean & sd & mean & sd \\",
+        r" &  & mean & sd & mean & sd \\",
+        r"f & +by &  &  &  &  \\",
         r"\midrule",
         r"F1 & @x & 0 & 1 & 2 & 3 \\",
         r" & y & 4 & 5 & 6 & 7 \\",
         r"\bottomrule",
     ]
+
+
+def test_latex_escapes_names_labels_and_captions_and_keeps_repeated_labels():
+    frame = pd.DataFrame([[1, 2], [3, 4]], pd.Index([r"\x", r"\x"], name="a_b"), ["%", "%"])
+    lines = to_latex(frame, caption="$ & {{ x }}").splitlines()
+    assert lines[2] == r"\caption{\$ \& \{\{ x \}\}}" and lines[5] == r"a\_b & \% & \% \\"
+    assert lines[7:9] == [r"\textbackslash{}x & 1 & 2 \\", r"\textbackslash{}x & 3 & 4 \\"]
+    assert r"\#" in to_latex(nested().rename_axis(index=["#", None], columns=["#", "#"]))
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

@@ -15,6 +15,7 @@ from pandas.testing import assert_frame_equal
 
 from paperlib.experiments import record, runner
 from paperlib.experiments.runner import Experiment, RunSeed, curve, recorded, rerun, run
+from paperlib.files import ROOT
 
 
 def draw(case, seed):
@@ -92,7 +93,8 @@ def test_the_record_is_not_served_for_anything_else(published, change):
 
 def test_the_key_covers_the_methods_named():
     modules = replace(DRAWS, settings={"rival": {"method": "TLBO"}}).describe()["modules"]
-    assert [name.split(".")[-1] for name in modules] == ["runner", "tlbo", "woa"]
+    assert {"paperlib.optimizers.tlbo", "paperlib.optimizers.woa"} <= set(modules)
+    assert "paperlib.optimizers.alo" not in modules
 
 
 def test_ignoring_the_record(published, tmp_path, monkeypatch):
@@ -109,8 +111,11 @@ def test_a_damaged_file_is_recomputed(tmp_path):
     for bad in (b"", short, good[:-9], good.replace(b"2.0", b"2.1"), b"\xff" + good):
         path.write_bytes(bad)
         result = go(out=tmp_path)
-        assert result.provenance.startswith("Computed") and path.read_bytes() == good
+        assert result.provenance.startswith("Computed")
+        assert bad in [kept.read_bytes() for kept in path.parent.iterdir()]
         same(result.table, table)
+        for other in set(path.parent.iterdir()) - {path}:
+            other.unlink()
     path.write_bytes(good.replace(b"\n", b"\r\n"))
     assert go(out=tmp_path).provenance.startswith("Reused")
 
@@ -138,6 +143,21 @@ def test_an_interrupted_recompute_resumes_past_a_torn_line(published, tmp_path, 
     assert sentence == "Resumed 12 runs of draws: 7 kept from earlier, 5 computed now."
     same(table, published)
     assert not list((tmp_path / "unfinished").iterdir())
+
+
+def test_an_experiment_grows_in_any_order_into_the_table_of_one_call(tmp_path):
+    rng, had = np.random.default_rng(0), set()
+    for _ in range(12):
+        chosen, runs = rng.permutation(4)[: rng.integers(1, 5)], int(rng.integers(1, 6))
+        experiment = replace(DRAWS, cases=[CASES[i] for i in chosen], runs=runs)
+        wanted = {(i, run) for i in chosen for run in range(runs)}
+        table, sentence = go(experiment, out=tmp_path)
+        same(table, go(experiment).table)
+        new = len(wanted - had)
+        assert (
+            "Computed" if new == len(wanted) else f" {new} computed" if new else "Reused"
+        ) in sentence
+        had |= wanted
 
 
 def test_an_unwritable_folder_fails_before_any_run(tmp_path, monkeypatch):
@@ -188,7 +208,7 @@ print(sentence.split()[0], table.value.sum())
 
 
 def start(folder, seed=0, jobs=1, **env):
-    env = {**os.environ, "PYTHONPATH": str(runner.PACKAGE.parent), **env}
+    env = {**os.environ, "PYTHONPATH": str(ROOT), **env}
     command = [sys.executable, "-c", SCRIPT, str(seed), str(jobs)]
     return subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, text=True)
 

@@ -14,6 +14,7 @@ _AT_IMPORT = {
     ): (path, path.read_bytes())
     for path in PACKAGE.rglob("[!.]*.py")
 }
+MODULES = frozenset(_AT_IMPORT)
 _NOT_BEHAVIOUR = {"annotation", "returns", "type_comment", "type_ignores"}
 
 
@@ -22,10 +23,16 @@ def fingerprint(*modules: str) -> str:
 
     Comments, docstrings, annotations and layout do not count, nor does Python's version.
     """
-    digests: dict[str, str] = {}
+    digests = [(module, _digest(module)) for module in sorted(with_imports(*modules))]
+    return hashlib.sha256(repr(digests).encode()).hexdigest()[:16]
+
+
+def with_imports(*modules: str) -> set[str]:
+    """The named modules and those that they import, provided that none has been edited."""
+    found: set[str] = set()
     pending = list(modules)
     while pending:
-        if (module := pending.pop()) in digests:
+        if (module := pending.pop()) in found:
             continue
         path, text = _AT_IMPORT.get(module, (None, b""))
         if path is None or path.read_bytes() != text:
@@ -33,29 +40,42 @@ def fingerprint(*modules: str) -> str:
                 f"{module} was edited after paperlib was imported: restart Python "
                 "(in Jupyter, the kernel) so that the new code runs"
             )
-        digests[module], imports = _read(module)
-        pending += imports
-    return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:16]
+        found.add(module)
+        for _, origin in imports(module):
+            home = origin if origin in MODULES else origin.rpartition(".")[0]
+            if home in MODULES and home != "paperlib":
+                pending.append(home)
+    return found
+
+
+def syntax(module: str) -> ast.Module:
+    """A new syntax tree of a module's source."""
+    return ast.parse(_AT_IMPORT[module][1])
 
 
 @cache
-def _read(module: str) -> tuple[str, list[str]]:
-    """One module's digest, and the paperlib modules that it imports."""
-    path, text = _AT_IMPORT[module]
-    package = module if path.stem == "__init__" else module.rpartition(".")[0]
-    tree = ast.parse(text)
-    names: list[str] = []
-    for node in ast.walk(tree):
+def imports(module: str) -> list[tuple[str, str]]:
+    """Each name that a module imports, anywhere in its text, with the dotted name of its origin."""
+    package = module if _AT_IMPORT[module][0].stem == "__init__" else module.rpartition(".")[0]
+    found: list[tuple[str, str]] = []
+    for node in ast.walk(syntax(module)):
         if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
+            found += [(alias.asname or alias.name, alias.name) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             base = package.rsplit(".", node.level - 1)[0] if node.level else None
             origin = ".".join(filter(None, (base, node.module)))
-            for alias in node.names:
-                member = f"{origin}.{alias.name}"
-                names.append(member if member in _AT_IMPORT else origin)
-    digest = hashlib.sha256(ascii(_behaviour(tree)).encode()).hexdigest()
-    return digest, [name for name in names if name in _AT_IMPORT and name != "paperlib"]
+            found += [(one.asname or one.name, f"{origin}.{one.name}") for one in node.names]
+    return found
+
+
+@cache
+def _digest(module: str) -> str:
+    return digest(syntax(module))
+
+
+def digest(node: ast.AST) -> str:
+    """The hash of what a piece of code does."""
+    return hashlib.sha256(ascii(_behaviour(node)).encode()).hexdigest()
 
 
 def _behaviour(node: object) -> object:

@@ -1,29 +1,23 @@
-"""Compare your own optimiser or clusterer with others, on equal terms."""
+"""Compare your own optimiser with others, on equal terms."""
 
-import os
-import sys
-import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import nullcontext, suppress
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-import cloudpickle
 import numpy as np
 
-from paperlib.checks import choice, generator, number, whole_number
+from paperlib.checks import choice, number, whole_number
 from paperlib.compiled import Array
-from paperlib.experiments.digests import Digest, files_read
 from paperlib.experiments.record import Row
-from paperlib.experiments.runner import Experiment, Folder, RunSeed, checkpoints, rounded, run
+from paperlib.experiments.runner import Folder
+from paperlib.experiments.study import MAX_EVALUATIONS, OPTIMIZERS, Study, by_name, labelled
+from paperlib.experiments.targets import worth_keeping
 from paperlib.optimizers import METHODS, check_bounds, minimize
-from paperlib.optimizers._problem import as_number
 from paperlib.problems import Benchmark
 
 if TYPE_CHECKING:
     from paperlib.experiments.report import Comparison
-
-MAX_EVALUATIONS = 1_000_000_000
 
 
 def compare(
@@ -34,7 +28,7 @@ def compare(
     max_evaluations: int = 50_000,
     seed: int = 0,
     n_jobs: int | None = None,
-    floor: float = 1e-8,
+    floor: float = 0.0,
     alpha: float = 0.05,
     out: Folder | None = None,
     name: str = "optimizers",
@@ -42,266 +36,158 @@ def compare(
 ) -> "Comparison":
     """Run every optimiser on every problem, with the same budget of evaluations.
 
-    `optimizers` maps a label to a method's name, a dict of `minimize` keywords, or a function
-    `(fun, bounds, max_evaluations, rng)`. `problems` holds benchmarks or `(name, fun, bounds)`.
-    Differences below `floor` are ties. With `out`, runs are kept there and a study resumes.
+    `optimizers` maps a label to any `method` of `minimize`, or to a dict of its keywords.
+    `problems` holds benchmarks, `ioh` problems, `(name, fun, bounds)` or, with the lowest value,
+    `(name, fun, bounds, minimum)`. Differences below `floor` are ties. With `out`, runs are kept
+    there, and a later call computes only those that it lacks.
     """
-    from paperlib.experiments.report import Comparison
-    from paperlib.statistics import level
-
     budget = whole_number("max_evaluations", max_evaluations, 1, MAX_EVALUATIONS)
-    floor, alpha = number("floor", floor, 0), level(alpha)
-    tasks = _problems([problems] if isinstance(problems, Benchmark) else list(problems))
+    tasks, titles = _problems(problems)
+    box = next(iter(tasks.values())).box
     methods = {
-        label: _optimizer(label, method, next(iter(tasks.values()))[1], budget)
-        for label, method in _labelled("optimizers", optimizers).items()
+        label: _keywords(label, method, box, budget)
+        for label, method in labelled("optimizers", optimizers).items()
     }
-    study = _Study(_optimize, ("optimizer", "problem"), methods, tasks, budget)
-    table, provenance = study.run(name, runs, seed, out, recompute, n_jobs)
-    table["curve"] = [best + excess for best, excess in zip(table.best, table.curve, strict=True)]
-    minima = {label: f.minimum for label, (f, _) in tasks.items() if isinstance(f, Benchmark)}
-    return Comparison(table, provenance, floor, alpha, False, checkpoints(budget) + 1, minima)
-
-
-def compare_clusterers(
-    clusterers: Mapping[str, Any],
-    datasets: Iterable[Any],
-    *,
-    score: Callable[[Any, Any], float] | None = None,
-    runs: int = 30,
-    seed: int = 0,
-    n_jobs: int | None = None,
-    floor: float = 1e-8,
-    alpha: float = 0.05,
-    out: Folder | None = None,
-    name: str = "clusterers",
-    recompute: bool = False,
-) -> "Comparison":
-    """Fit every clusterer to every labelled data set, with a new `random_state` in each run.
-
-    `clusterers` maps a label to a scikit-learn estimator, or to a class or function that makes
-    one from the number of classes. `datasets` holds built-in names or `(name, X, y)`.
-    `score(y, labels)` is higher when better, and by default the adjusted Rand index.
-    """
-    from sklearn.metrics import adjusted_rand_score
-
-    from paperlib.experiments.report import Comparison
-    from paperlib.statistics import level
-
-    floor, alpha = number("floor", floor, 0), level(alpha)
-    for label, method in _labelled("clusterers", clusterers).items():
-        if not callable(method) and not hasattr(method, "fit_predict"):
-            raise TypeError(f"{label!r} must be a clusterer with fit_predict, or make one")
-    sets = [_dataset(item) for item in ([datasets] if isinstance(datasets, str) else datasets)]
-    tasks = _by_name("datasets", sets)
-    study = _Study(
-        _cluster, ("clusterer", "dataset"), clusterers, tasks, score or adjusted_rand_score
+    minima = {titles[k]: task.minimum for k, task in tasks.items() if task.minimum is not None}
+    return Study(_optimize, OPTIMIZERS, methods, tasks, budget).run(
+        {"budget": budget, "minima": minima, "titles": titles},
+        runs=runs,
+        seed=seed,
+        n_jobs=n_jobs,
+        floor=floor,
+        alpha=alpha,
+        out=out,
+        name=name,
+        recompute=recompute,
     )
-    return Comparison(*study.run(name, runs, seed, out, recompute, n_jobs), floor, alpha, True)
 
 
-def _labelled(what: str, methods: Any) -> Mapping[str, Any]:
-    if not isinstance(methods, Mapping) or not methods:
-        raise TypeError(f"{what} must be a dict with at least one entry, of label: method")
-    return _by_name(what, list(methods.items()))
+class Problem(NamedTuple):
+    fun: Any
+    box: Array
+    minimum: float | None
 
 
-def _by_name(what: str, pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
-    if not pairs:
-        raise ValueError(f"{what} is empty")
-    for name, count in Counter(name for name, _ in pairs).items():
-        if not isinstance(name, str) or count > 1:
-            raise ValueError(f"each of the {what} needs its own name, as text; not so {name!r}")
-    return dict(pairs)
+def _optimize(row: Row, keywords: Row, problem: Problem, budget: int, seed: int) -> None:
+    row.update(best=np.nan, evaluations=0, outside=0, x=None, improvements=[])
+    fun = problem.fun.fresh() if isinstance(problem.fun, _Ioh) else problem.fun
+    if isinstance(keywords, EachRun):
+        keywords = keywords.draw(np.random.default_rng([seed, 1]))
+    try:
+        result = minimize(fun, problem.box, max_evaluations=budget, rng=seed, **keywords)
+    except BaseException as error:
+        row.update(evaluations=getattr(error, "nfev", 0), outside=getattr(error, "outside", 0))
+        raise
+    row.update(evaluations=result.nfev, outside=result.outside)
+    if result.violation or not np.isfinite(result.fun):
+        raise ValueError(f"the run found no finite, feasible best value. {result.message}")
+    kept = worth_keeping(result.improvements, problem.minimum, budget)
+    row.update(best=result.fun, x=result.x, improvements=kept)
 
 
-def _problems(problems: list[Any]) -> dict[str, tuple[Any, Array]]:
-    dims = {problem.dim for problem in problems if isinstance(problem, Benchmark)}
-    pairs = []
-    for problem in problems:
-        match problem:
-            case Benchmark():
-                name = problem.name + (f" ({problem.dim}-D)" if len(dims) > 1 else "")
-                pairs.append((name, (problem, problem.bounds)))
-            case (name, fun, bounds) if callable(fun):
-                pairs.append((name, (fun, check_bounds(fun, bounds))))
-            case _:
-                raise TypeError(f"a problem is a benchmark or (name, fun, bounds), not {problem!r}")
-    return _by_name("problems", pairs)
+class EachRun(NamedTuple):
+    """A method whose keywords for `minimize` are drawn anew for each run, by `draw(rng)`."""
+
+    draw: Any
 
 
-def _optimizer(label: str, method: Any, box: Array, budget: int) -> Any:
-    """A user's function as it is, or else checked keywords for `minimize`."""
-    if callable(method):
+class _Checked(Exception):
+    """A method has accepted its options, and asked for its first value."""
+
+
+def _refuse(_point: Array) -> NoReturn:
+    raise _Checked
+
+
+def _keywords(label: str, method: Any, box: Array, budget: int) -> Row | EachRun:
+    """A method as checked keywords for `minimize`."""
+    if isinstance(method, EachRun):
+        _keywords(label, method.draw(np.random.default_rng(0)), box, budget)
         return method
-    options = dict(method) if isinstance(method, Mapping) else {"method": method}
-    options["method"] = choice(f"the method of {label!r}", options.get("method", "woa"), METHODS)
-    if taken := options.keys() & {"iterations", "max_evaluations", "rng", "bounds"}:
+    keywords = dict(method) if isinstance(method, Mapping) else {"method": method}
+    if taken := keywords.keys() & {"iterations", "max_evaluations", "rng", "bounds"}:
         raise ValueError(f"{label!r} may not set {min(taken)}: compare sets it for all alike")
-    with suppress(_Spent):  # a run with nothing to spend checks the options, and compiles once
-        minimize(_Meter(sum, box, 0), box, max_evaluations=budget, **options)
-    return options
+    chosen = keywords.get("method")
+    if "method" in keywords and not callable(chosen):
+        choice(f"the method of {label!r}", chosen, METHODS)
+    if not callable(chosen) or hasattr(chosen, "py_func"):
+        with suppress(_Checked):  # this also compiles the method, once for all the workers
+            minimize(_refuse, box, max_evaluations=budget, rng=0, **keywords)
+    return keywords
 
 
-def _dataset(item: Any) -> tuple[str, tuple[Any, Any]]:
+def _problems(given: Any) -> tuple[dict[str, Problem], dict[str, str]]:
+    """The problems by name, and each one's title in the tables.
+
+    A name decides the seeds, so it never depends on a later problem. A title states the dimension
+    as soon as two of the ready-made problems differ in it.
+    """
+    items = [given] if isinstance(given, Benchmark) or _is_ioh(given) else list(given)
+    named = [_problem(item) for item in items]
+    ready_made = [isinstance(item, Benchmark) or _is_ioh(item) for item in items]
+    dims = {
+        len(problem.box) for (_, problem), ready in zip(named, ready_made, strict=True) if ready
+    }
+    pairs, titles, first_dim, seen = [], [], {}, Counter[tuple[str, int]]()
+    for (name, problem), ready in zip(named, ready_made, strict=True):
+        title, dim = name, len(problem.box)
+        if ready:
+            seen[name, dim] += 1
+            copy = f" {seen[name, dim]}" if seen[name, dim] > 1 else ""
+            title = name + copy + (f" ({dim}-D)" if len(dims) > 1 else "")
+            name += copy + (f" ({dim}-D)" if first_dim.setdefault(name, dim) != dim else "")
+        pairs.append((name, problem))
+        titles.append((title, name))
+    benchmarks = Counter(repr(item) for item in items if isinstance(item, Benchmark))
+    if twice := [text for text, count in benchmarks.items() if count > 1]:
+        raise ValueError(f"{twice[0]:.80} is among the problems twice, so it would count twice")
+    return by_name("problems", pairs), {v: k for k, v in by_name("problems", titles).items()}
+
+
+def _problem(item: Any) -> tuple[str, Problem]:
     match item:
-        case str():
-            from paperlib.datasets import load_dataset
-
-            loaded = load_dataset(item)
-            return item, (loaded.data, loaded.target)
-        case (name, X, y):
-            import pandas as pd
-
-            if np.shape(y) != np.shape(X)[:1] or pd.isna(np.asarray(y, dtype=object)).any():
-                raise ValueError(f"{name!r} needs one label for each row of X, with none missing")
-            return name, (X, np.asarray(y))
-    raise TypeError(f"a data set is a built-in one's name or (name, X, y), not {item!r:.80}")
-
-
-class _Spent(BaseException):
-    """The budget is used up. Not an Exception, so that a method's `except` does not swallow it."""
-
-
-class _Meter:
-    """An objective that counts its calls, keeps its best value and stops at the budget."""
-
-    def __init__(self, fun: Callable[..., Any], box: Array, budget: int) -> None:
-        self.fun, self.budget = fun, budget
-        self.lower, self.upper = box.T.copy()
-        self.spent = self.outside = 0
-        self.when, self.history = [0], [np.inf]  # each improvement
-
-    def __call__(self, x: Any) -> float:
-        if self.spent >= self.budget:
-            raise _Spent
-        self.spent += 1
-        point = np.array(x, dtype=float, ndmin=1)
-        if point.shape != self.lower.shape:
-            raise ValueError(f"fun takes one point of shape {self.lower.shape}, not {point.shape}")
-        if np.count_nonzero((self.lower <= point) & (point <= self.upper)) < len(point):
-            self.outside += 1
-            return np.inf
-        value = self.fun(point)
-        value = value if isinstance(value, float) else as_number(value)
-        if value < self.history[-1]:
-            self.when.append(self.spent)
-            self.history.append(value)
-        return value if value == value else np.inf
+        case Benchmark():
+            return item.name, Problem(item, item.bounds, item.minimum)
+        case (name, fun, bounds) if callable(fun):
+            known = fun.minimum if isinstance(fun, Benchmark) and bounds is None else None
+            return name, Problem(fun, check_bounds(fun, bounds), known)
+        case (name, fun, bounds, minimum) if callable(fun):
+            known = None if minimum is None else number(f"the minimum of {name!r}", minimum)
+            return name, Problem(fun, check_bounds(fun, bounds), known)
+        case _ if _is_ioh(item):
+            about = item.meta_data
+            if about.optimization_type.name != "MIN" or item.bounds.lb.dtype.kind != "f":
+                raise ValueError(f"{about.name} is not a minimisation over real numbers")
+            known = item.optimum.y if np.isfinite(item.optimum.y) else None
+            problem = Problem(_Ioh(item), check_bounds(item, item.bounds), known)
+            return f"f{about.problem_id} {about.name} i{about.instance}", problem
+    raise TypeError(
+        "a problem is a benchmark, an ioh problem, (name, fun, bounds) or "
+        f"(name, fun, bounds, minimum), not {item!r:.80}"
+    )
 
 
-def _optimize(row: Row, method: Any, problem: Any, budget: int, seed: int) -> None:
-    fun, box = problem
-    marks = checkpoints(budget) + 1
-    row.update(best=np.nan, evaluations=0, outside=0, curve=np.full(len(marks), np.nan))
-    if isinstance(method, dict) and isinstance(fun, Benchmark):
-        result = minimize(fun, box, max_evaluations=budget, rng=seed, **method)
-        when, history = np.append(0, result.evaluations), np.append(np.inf, result.history)
-        row["evaluations"] = result.nfev
-    else:
-        noise = np.random.default_rng([seed, 1])
-        meter = _Meter(
-            (lambda x: fun(x, noise)) if isinstance(fun, Benchmark) else fun, box, budget
-        )
-        try:
-            with suppress(_Spent):
-                if isinstance(method, dict):
-                    minimize(meter, box, max_evaluations=budget, rng=seed, **method)
-                else:
-                    method(meter, box.copy(), budget, generator("seed", seed))
-        finally:
-            row.update(evaluations=meter.spent, outside=meter.outside)
-        when, history = np.array(meter.when), np.array(meter.history)
-    if not np.isfinite(best := history[-1]):
-        raise ValueError("the run found no finite best value inside the box")
-    # Rounding only the excess over the final value keeps a curve small, whatever its offset.
-    excess = history[np.searchsorted(when, marks, side="right") - 1] - best
-    row.update(best=best, curve=rounded(excess, 3))
+def _is_ioh(item: Any) -> bool:
+    return hasattr(item, "meta_data") and hasattr(item, "optimum")
 
 
-def _cluster(row: Row, method: Any, dataset: Any, score: Any, seed: int) -> None:
-    from sklearn.base import clone
+class _Ioh:
+    """A problem of the `ioh` package. It cannot be pickled, so each worker makes its own."""
 
-    X, y = dataset
-    row["score"] = np.nan
-    if isinstance(method, type):
-        method = method(n_clusters=len(set(y)))
-    elif not hasattr(method, "fit_predict"):
-        method = method(len(set(y)))
-    model = clone(method)
-    seeded = [key for key in model.get_params() if key.rpartition("__")[2] == "random_state"]
-    labels = model.set_params(**dict.fromkeys(seeded, seed)).fit_predict(clone(X, safe=False))
-    row["score"] = number("the score", score(y, labels))
+    def __init__(self, problem: Any) -> None:
+        self.problem = problem
 
-
-class _Study:
-    """Methods and tasks, as the function of an experiment that runs each on each."""
-
-    def __init__(self, *parts: Any) -> None:
-        self.attempt, self.columns, self.methods, self.tasks, self.common = self.parts = parts
-        self.packed = b""
-
-    def __call__(self, case: Row, seed: RunSeed) -> Row:
-        method, task = (case[column] for column in self.columns)
-        row: Row = {}
-        error = None
-        watch: Any = files_read() if case["stored"] else nullcontext({})
-        with watch as files:
-            try:
-                self.attempt(row, self.methods[method], self.tasks[task], self.common, seed.own)
-            except (Exception, SystemExit) as failure:
-                error = f"{type(failure).__name__}: {failure}"
-        return row | {"seed": seed.own, "error": error, "files_read": files}
+    def fresh(self) -> Any:
+        """The problem, ready for a new run."""
+        self.problem.reset()
+        return self.problem
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpack, (self.packed,)
-
-    def run(
-        self, name: str, runs: int, seed: int, out: Any, recompute: bool, n_jobs: int | None
-    ) -> tuple[Any, str]:
-        first, second = self.columns
-        cases = [{first: method, second: task} for task in self.tasks for method in self.methods]
-        digest, stored = Digest(self.parts), out is not None
-        data = {"this comparison": digest} if stored else {}
-        experiment = Experiment(name, self, cases, runs, seed, {"stored": stored}, data)
-        try:
-            self.packed = b"" if n_jobs == 1 else _pack(self.parts, digest)
-        except Exception as error:
-            warnings.warn(
-                f"running on one core, as workers cannot be sent this: {error}", stacklevel=3
-            )
-            n_jobs = 1
-        table, provenance = run(
-            experiment, out=out, recompute=recompute or not stored, n_jobs=n_jobs
-        )
-        if len(failed := table[table.error.notna()]):
-            run_ = failed.iloc[0]
-            warnings.warn(
-                f"{len(failed)} of {len(table)} runs failed and rank worst; .failures lists them. "
-                f"The first: {run_[first]} on {run_[second]}, seed {run_.seed}: {run_.error}",
-                stacklevel=3,
-            )
-        return table.drop(columns="files_read"), provenance
+        kind, about = type(self.problem), self.problem.meta_data
+        if "Wrapped" in kind.__name__ or not kind.__module__.startswith("ioh."):
+            raise TypeError(f"the ioh problem {about.name} exists only in this process")
+        return _make_ioh, (kind, about.problem_id, about.instance, about.n_variables)
 
 
-def _pack(parts: Any, digest: Digest) -> bytes:
-    """Pickle with the user's modules as they are now: a worker's own import may be older."""
-    registered = cloudpickle.list_registry_pickle_by_value()
-    added = [module for module in digest.modules if module.__name__ not in registered]
-    try:
-        for module in added:
-            cloudpickle.register_pickle_by_value(module)
-        imported = {module.__name__: module for module in digest.modules & digest.imported}
-        return cloudpickle.dumps((parts, imported, os.getpid()))
-    finally:
-        for module in added:
-            cloudpickle.unregister_pickle_by_value(module)
-
-
-def _unpack(packed: bytes) -> _Study:
-    parts, imported, sender = cloudpickle.loads(packed)
-    if sender != os.getpid():
-        sys.modules.update(imported)
-    study = _Study(*parts)
-    study.packed = packed  # Dask may pass it on
-    return study
+def _make_ioh(kind: Any, number: int, instance: int, dim: int) -> _Ioh:
+    return _Ioh(kind.create(number, instance, dim))

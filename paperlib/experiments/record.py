@@ -7,9 +7,12 @@ import json
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = 1
 Row = dict[str, Any]
@@ -42,25 +45,50 @@ def encode(rows: list[Row], about: Row) -> str:
     return _signed(f"# {to_json({**about, 'text_columns': bare})}\n{table.getvalue()}")
 
 
-def read(path: Path, key: str) -> list[Row] | None:
-    """The rows in a file, or None unless it is whole, in this format and made for this key."""
-    try:
-        text = path.read_text(encoding="utf-8")
-    except (OSError, UnicodeError):
-        return None
+def load(path: Path) -> tuple[Row, list[Row]]:
+    """What a file says of its rows, and the rows. A ValueError unless the file is whole."""
+    text = path.read_text(encoding="utf-8", errors="replace")
     body = text.partition("\n")[2]
+    if not text.startswith(f"# paperlib record, format {FORMAT},"):
+        raise ValueError(f"{path} is not a paperlib record of format {FORMAT}")
     if text != _signed(body):
-        return None
+        raise ValueError(f"{path} was edited or damaged: it does not match its checksum")
     first, _, table = body.partition("\n")
     about = json.loads(first.removeprefix("# "))
-    if about["key"] != key:
-        return None
     csv.field_size_limit(max(csv.field_size_limit(), len(table)))
     columns = {
         name: cells if name in about["text_columns"] else json.loads(f"[{','.join(cells)}]")
         for name, *cells in zip(*csv.reader(io.StringIO(table)), strict=True)
     }
-    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    rows = zip(*columns.values(), strict=True)
+    return about, [dict(zip(columns, cells, strict=True)) for cells in rows]
+
+
+def read(path: Path, key: str) -> list[Row] | None:
+    """The rows in a file, or None unless it is whole, in this format and made for this key."""
+    with suppress(OSError, ValueError):
+        about, rows = load(path)
+        if about["key"] == key:
+            return rows
+    return None
+
+
+def header(path: Path) -> Row:
+    """What a file says of its rows, unchecked and without reading them; empty if it is damaged."""
+    with suppress(OSError, ValueError), path.open(encoding="utf-8") as file:
+        file.readline()
+        return dict(json.loads(file.readline().removeprefix("# ")))
+    return {}
+
+
+def as_table(rows: list[Row]) -> "pd.DataFrame":
+    """Rows of JSON values as a table, the same whether they were computed or read."""
+    import pandas as pd
+
+    columns = {name: [row.get(name) for row in rows] for name in names(rows)}
+    for name in list(columns)[list(columns).index("run") :]:
+        columns[name] = [np.array(c) if isinstance(c, list) else c for c in columns[name]]
+    return pd.DataFrame(columns)
 
 
 def names(rows: list[Row]) -> list[str]:
@@ -77,15 +105,15 @@ def _is_bare(cell: Any) -> bool:
     return isinstance(cell, str) and cell.isprintable() and cell[:1].isalnum()
 
 
-def journal_line(index: int, outcome: str) -> bytes:
+def journal_line(cell: str, run: int, outcome: str) -> bytes:
     """One finished run of an unfinished experiment, with its own checksum."""
-    entry = f"[{index},{outcome}]".encode()
+    entry = f'["{cell}",{run},{outcome}]'.encode()
     return b"%08x %b\n" % (zlib.crc32(entry), entry)
 
 
-def read_journal(path: Path) -> dict[int, Row]:
-    """The outcomes on a journal's undamaged lines."""
+def read_journal(path: Path) -> list[tuple[str, int, Row]]:
+    """The cell, run and outcome on each of a journal's undamaged lines."""
     with suppress(FileNotFoundError):  # another process may just have finished the experiment
         lines = path.read_bytes().splitlines()
-        return dict(json.loads(s[9:]) for s in lines if s[:9] == b"%08x " % zlib.crc32(s[9:]))
-    return {}
+        return [json.loads(s[9:]) for s in lines if s[:9] == b"%08x " % zlib.crc32(s[9:])]
+    return []

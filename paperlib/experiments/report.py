@@ -1,14 +1,19 @@
 """What a comparison found: its tables, tests and figures."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from paperlib import statistics
-from paperlib.experiments.runner import Folder
+from paperlib.checks import choice, number
+from paperlib.experiments.record import Row
+from paperlib.experiments.runner import Folder, checkpoints
+from paperlib.experiments.targets import TARGETS, best_after, first_hits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,6 +33,30 @@ class Comparison:
     higher_is_better: bool
     checkpoints: Any = None  # the evaluations at each entry of a run's curve
     minima: dict[str, float] = field(default_factory=dict)
+    scores: Sequence[str] = ()  # the columns that `by` accepts
+    file: Path | None = None  # where the runs are stored, for `load_study`
+
+    @classmethod
+    def of(
+        cls,
+        runs: pd.DataFrame,
+        notes: Row,
+        provenance: str,
+        file: Path | None,
+        floor: float,
+        alpha: float,
+    ) -> "Comparison":
+        """The report on a study's table, and the notes that are stored with it."""
+        if "budget" not in notes:
+            scores = notes.get("scores", ["score"])
+            return cls(runs, provenance, floor, alpha, True, scores=scores, file=file)
+        marks = checkpoints(notes["budget"]) + 1
+        runs["problem"] = [notes.get("titles", {}).get(name, name) for name in runs.problem]
+        if "improvements" in runs:
+            curves = [best_after(improvements, marks) for improvements in runs.improvements]
+            runs.insert(6, "curve", pd.Series(curves))
+            runs = runs[[*runs.columns[:7], "seed", "error", "x", "seconds", "improvements"]]
+        return cls(runs, provenance, floor, alpha, False, marks, notes.get("minima", {}), file=file)
 
     def __repr__(self) -> str:
         return self.summary().to_string(float_format="{:.4g}".format)
@@ -37,9 +66,19 @@ class Comparison:
         """The runs that failed, with their seeds and errors."""
         return self.runs.loc[self.runs.error.notna(), [*self.runs.columns[:3], "seed", "error"]]
 
+    def by(self, score: str) -> "Comparison":
+        """The same clusterings, judged by another of their scores."""
+        if not self.scores:
+            raise ValueError("only a comparison of clusterers has scores to choose from")
+        front = [*self.runs.columns[:3], choice("score", score, self.scores)]
+        return replace(self, runs=self.runs[[*front, *self.runs.columns.drop(front)]])
+
     def summary(self) -> pd.DataFrame:
-        """The mean, standard deviation, median, best and worst of each method on each task."""
-        losses = self._losses()
+        """The mean, standard deviation, median, best and worst of each method on each task.
+
+        Where a problem's minimum is known, these are errors: distances above that minimum.
+        """
+        errors = {cell: x - self.minima.get(cell[0], 0) for cell, x in self._losses().items()}
         with np.errstate(invalid="ignore"):
             rows = {
                 cell: {
@@ -50,7 +89,7 @@ class Comparison:
                     "worst": self._sign * x.max(),
                     "failed": int(np.isinf(x).sum()),
                 }
-                for cell, x in losses.items()
+                for cell, x in errors.items()
             }
         index = pd.MultiIndex.from_tuples(list(rows), names=[self._task, self._method])
         return pd.DataFrame(list(rows.values()), index=index)
@@ -80,13 +119,35 @@ class Comparison:
 
     def medians(self) -> pd.DataFrame:
         """The median run, with a row per task and a column per method."""
-        wide = self.summary()["median"].unstack()
-        return wide.loc[self.runs[self._task].unique(), self.runs[self._method].unique()]
+        return self._wide(self.summary()["median"])
+
+    def hitting_times(self, targets: ArrayLike = TARGETS) -> pd.DataFrame:
+        """The evaluation at which each run's error first fell to each target; infinity if never.
+
+        Where no minimum is known, errors are measured from the best value that any run found.
+        """
+        if "improvements" not in self.runs:
+            raise ValueError("these runs hold no improvements: they are of clusterers, or of 0.1.0")
+        levels = [number("a target", target) for target in np.ravel(targets)]
+        lowest = self.runs.groupby("problem").best.min().to_dict() | self.minima
+        hits = [
+            first_hits(r.improvements, lowest[r.problem], levels) for r in self.runs.itertuples()
+        ]
+        index = pd.MultiIndex.from_frame(self.runs.iloc[:, :3])
+        return pd.DataFrame(np.array(hits), index, pd.Index(levels, name="target"))
+
+    def expected_running_times(self, target: float = 1e-8) -> pd.DataFrame:
+        """The evaluations that all runs spent short of a target error, for each that reached it."""
+        hits = self.hitting_times([target]).to_numpy()[:, 0]
+        in_all = self.runs.evaluations.where(self.runs.error.isna(), self.checkpoints[-1])
+        runs = self.runs.assign(spent=np.minimum(hits, in_all), reached=np.isfinite(hits))
+        totals = runs.groupby([self._task, self._method])[["spent", "reached"]].sum()
+        return self._wide(totals.spent / totals.reached)
 
     def friedman(self) -> statistics.Friedman:
         """Friedman's test of the medians over the tasks; `.ranks` is a Series by method."""
-        medians = self.medians()
-        test = statistics.friedman(self._sign * medians, self.floor, self.alpha)
+        medians = self._median_losses()
+        test = statistics.friedman(medians, self.floor, self.alpha)
         return test._replace(ranks=pd.Series(test.ranks, medians.columns, name="mean rank"))
 
     def to_latex(self, reference: str | None = None) -> str:
@@ -99,91 +160,70 @@ class Comparison:
             cells.loc[cell] += {"win": " (+)", "tie": " (=)", "loss": " (−)"}[outcome]
         for cell, failed in self.summary().query("failed > 0").failed.items():
             cells.loc[cell] += f", {failed} failed"
-        ranks = np.array([statistics.ranks(self._sign * row, self.floor) for row in medians.values])
+        ranks = np.array(
+            [statistics.ranks(row, self.floor) for row in self._median_losses().values]
+        )
         best, k = ranks == ranks.min(axis=1, keepdims=True), len(medians.columns)
         budget = "" if self.checkpoints is None else f" of {self.checkpoints[-1]:,} evaluations"
         caption = (
             f"Median of {self.runs.run.nunique()} runs{budget}, the best of all {k} methods in "
             f"bold. {reference} is better (+), worse (−) or not shown to differ (=) by rank-sum "
-            f"tests with Holm's correction at level {self.alpha:g}. Differences below "
-            f"{self.floor:g} are ties."
+            f"tests with Holm's correction at level {self.alpha:g}."
         )
+        if self.floor:
+            caption += f" Differences below {self.floor:g} are ties."
+        if self.minima:
+            which = "" if len(self.minima) == len(medians) else f" for {', '.join(self.minima)}"
+            caption += f" Entries{which} are errors: distances above the minimum."
         parts = np.array_split(range(k), -(-k // 4))
         return "".join(to_latex(cells.iloc[:, p], bold=best[:, p], caption=caption) for p in parts)
 
     def save(self, folder: Folder, reference: str | None = None) -> None:
-        """Write runs.csv, summary.csv, tests.csv, wins.csv and table.tex."""
+        """Write runs.csv, summary.csv, tests.csv, wins.csv, table.tex and any progress.csv."""
         from paperlib.export import write_table
         from paperlib.files import write_atomically
 
         write_atomically(Path(folder, "table.tex"), self.to_latex(reference))
-        write_table(self.runs.drop(columns="curve", errors="ignore"), Path(folder, "runs.csv"))
+        runs = self.runs.drop(columns=["curve", "improvements"], errors="ignore")
+        if "improvements" in self.runs:
+            runs["x"] = [None if x is None else str(x.tolist()) for x in runs.x]
+            steps = [
+                (*run[:3], int(evaluation), value)
+                for run in self.runs.itertuples(index=False)
+                for evaluation, value in run.improvements
+            ]
+            progress = pd.DataFrame(steps, columns=[*runs.columns[:3], "evaluation", "best"])
+            write_table(progress, Path(folder, "progress.csv"))
+        write_table(runs, Path(folder, "runs.csv"))
         write_table(self.summary(), Path(folder, "summary.csv"), index=True)
         write_table(self.tests(reference), Path(folder, "tests.csv"), index=True)
         write_table(self.wins(reference), Path(folder, "wins.csv"), index=True)
 
-    def plot_convergence(self) -> "Figure":
-        """The median best value against evaluations, between the quartiles, for each problem."""
-        import matplotlib.pyplot as plt
-
-        from paperlib.plots import WIDTH
+    def plot_convergence(self, methods: Sequence[str] | None = None) -> "Figure":
+        """The median best value against evaluations on each problem, for all or some methods."""
+        from paperlib.experiments.figures import convergence
 
         if self.checkpoints is None:
             raise ValueError("clusterers have no evaluations to plot against")
-        problems, styles = self.runs.groupby(self._task, sort=False), self._styles()
-        rows = -(-len(problems) // 4)
-        columns = -(-len(problems) // rows)
-        figure = plt.figure(figsize=(WIDTH, 2.3 * rows + 1), layout="constrained")
-        for panel, (problem, runs) in enumerate(problems, 1):
-            ax, minimum = figure.add_subplot(rows, columns, panel), self.minima.get(problem)
-            for label, own in runs.groupby(self._method, sort=False):
-                curves = np.stack(own.curve.tolist())
-                curves = np.where(np.isnan(curves), np.inf, curves)
-                if minimum is not None:
-                    curves = np.maximum(curves - minimum, self.floor)
-                low, high = np.percentile(curves, [25, 75], axis=0, method="nearest")  # inf-safe
-                ax.plot(self.checkpoints, np.median(curves, axis=0), **styles[label])
-                shade = styles[label]["color"]
-                ax.fill_between(self.checkpoints, low, high, color=shade, alpha=0.15, linewidth=0)
-            drawn = np.concatenate([line.get_ydata() for line in ax.lines])
-            logarithmic = (drawn >= 0).all() and ((drawn > 0) & (drawn < np.inf)).any()
-            ax.set(title=_text(problem), yscale="log" if logarithmic else "linear")
-            ax.set(xlabel="evaluations" * (panel > len(problems) - columns))
-            if (panel - 1) % columns == 0 or 0 < len(self.minima) < len(problems):
-                ax.set(ylabel="best value" if minimum is None else "best − minimum")
-            ax.locator_params(axis="x", nbins=3)
-            ax.lines[0].set(linewidth=3, zorder=3)  # the reference stands out
-        labels = [_text(label) for label in styles]
-        figure.legend(ax.lines, labels, loc="outside lower center", ncols=min(len(styles), 5))
-        return figure
+        chosen = self._labels if methods is None else [self._reference(one) for one in methods]
+        return convergence(self.runs, chosen, self.checkpoints, self.minima, self.floor)
+
+    def plot_ecdf(self, targets: ArrayLike = TARGETS) -> "Figure":
+        """The share of all (run, target error) pairs that are reached, against evaluations."""
+        from paperlib.experiments.figures import ecdf
+
+        hits = self.hitting_times(targets).groupby(self._method, sort=False)
+        return ecdf({str(k): own.to_numpy().ravel() for k, own in hits}, self.checkpoints[-1])
 
     def plot_ranks(self) -> "Figure":
         """The critical-difference diagram: a bar joins methods that are not shown to differ."""
-        import matplotlib.pyplot as plt
+        from paperlib.experiments.figures import critical_difference
 
-        from paperlib.plots import WIDTH
+        return critical_difference(self.friedman(), self.alpha)
 
-        test, styles = self.friedman(), self._styles()
-        ranks = pd.Series(test.ranks).sort_values(kind="stable")
-        k, r = len(ranks), ranks.to_numpy()
-        figure, ax = plt.subplots(figsize=(WIDTH, 1.4 + 0.3 * k), layout="constrained")
-        ax.scatter(r, range(k), c=[styles[label]["color"] for label in ranks.index], zorder=3)
-        # Nemenyi's test separates methods only once Friedman's has found some difference.
-        reach = test.critical_difference if test.pvalue <= self.alpha else np.inf
-        last = np.searchsorted(r, r + reach, side="right") - 1
-        groups = [(i, j) for i, j in enumerate(last) if j > i and (i == 0 or j > last[i - 1])]
-        for row, (i, j) in enumerate(groups):
-            y = k + 0.4 * row
-            ax.plot(r[[i, j]], [y, y], color="black", linewidth=3)
-        bottom = k + 0.4 * len(groups)
-        ax.vlines(r, range(k), bottom, color="#BBBBBB", linewidth=0.8, zorder=1)
-        ax.set_yticks(range(k), [f"{_text(label)} ({rank:.2f})" for label, rank in ranks.items()])
-        ax.set(xlim=(0.8, k + 0.2), ylim=(bottom, -0.6), xticks=range(1, k + 1))
-        ax.set_xlabel("mean rank (1 is best); a bar joins methods not shown to differ")
-        ax.set_title(
-            f"Friedman p = {test.pvalue:.2g}; critical difference {test.critical_difference:.2f}"
-        )
-        return figure
+    @property
+    def _labels(self) -> list[str]:
+        return list(self.runs[self._method].unique())
 
     @property
     def _method(self) -> str:
@@ -203,28 +243,23 @@ class Comparison:
         cells = loss.groupby([self.runs[self._task], self.runs[self._method]], sort=False)
         return {cell: values.to_numpy() for cell, values in cells}
 
+    def _median_losses(self) -> pd.DataFrame:
+        """Medians for ranking. Taking the minimum away would turn rounding into differences."""
+        return self._wide(pd.Series({cell: np.median(x) for cell, x in self._losses().items()}))
+
+    def _wide(self, cells: pd.Series) -> pd.DataFrame:
+        """A value for each (task, method), with a row per task and a column per method."""
+        wide = cells.rename_axis([self._task, self._method]).unstack()
+        return wide.loc[self.runs[self._task].unique(), self._labels]
+
     def _reference(self, label: str | None) -> str:
-        labels = list(self.runs[self._method].unique())
+        labels = self._labels
         if label is not None and label not in labels:
-            raise ValueError(f"reference must be one of {', '.join(labels)}; not {label!r}")
+            raise ValueError(f"the method must be one of {', '.join(labels)}; not {label!r}")
         return labels[0] if label is None else label
-
-    def _styles(self) -> dict[str, dict[str, Any]]:
-        """Each method's colour, and another dash where two share one."""
-        from paperlib.plots import color
-
-        styles: dict[str, dict[str, Any]] = {}
-        for label in self.runs[self._method].unique():
-            earlier = sum(style["color"] == color(label) for style in styles.values())
-            styles[label] = {"color": color(label), "ls": ("-", "--", ":", "-.")[earlier % 4]}
-        return styles
 
 
 def _deviation(x: Any) -> float:
     """The sample standard deviation, scaled first so that squares of 1e-200 do not vanish."""
     scale = abs(x).max() or 1.0
     return scale * (x / scale).std(ddof=1) if len(x) > 1 else np.nan
-
-
-def _text(label: str) -> str:
-    return label.replace("$", r"\$")  # or Matplotlib would read it as mathematics

@@ -1,38 +1,32 @@
-"""The one experiment runner: read the record if it applies, else compute, resumably."""
+"""The one experiment runner: read the record if it applies, else compute what is not yet kept."""
 
 import json
 import os
-import platform
 import re
-import threading
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-import paperlib
 from paperlib.checks import flag, whole_number
-from paperlib.compiled.sources import PACKAGE, fingerprint
 from paperlib.experiments import record
-from paperlib.experiments.digests import Digest, file_digest
+from paperlib.experiments.identity import Identity
 from paperlib.experiments.progress import progress_bar
-from paperlib.experiments.record import Row, to_json
-from paperlib.files import RECORD, write_atomically
+from paperlib.experiments.reach import optimizers_in, reach
+from paperlib.experiments.record import Row, as_table, to_json
+from paperlib.experiments.store import Store
+from paperlib.experiments.workers import Workers
+from paperlib.files import RECORD
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MAX_RUNS = 1_000_000  # in one experiment, over all its cases
-MAX_JOBS = 1024
 CHECKPOINTS = 50
 Folder = str | os.PathLike[str]
 
@@ -64,8 +58,9 @@ class Experiment:
 
     A case says which problem and method; its entries become columns and decide its seeds.
     `settings` is common to all cases. `data` holds whatever else the results depend on, such as
-    the arrays that `function` loads. `modules` names paperlib modules that it reaches other than
-    by importing them; optimisers named in a case or a setting are found without it.
+    the arrays that `function` loads. `modules` names paperlib modules that it reaches without
+    naming them. `user_code(case)` gives the user's own objects that one case runs, or None.
+    `notes` are stored with the runs, and do not affect them.
     """
 
     name: str
@@ -76,6 +71,8 @@ class Experiment:
     settings: Row = field(default_factory=dict)
     data: Mapping[str, Any] = field(default_factory=dict)
     modules: Sequence[str] = ()
+    user_code: Callable[[Row], Any] = lambda case: None
+    notes: Row = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w[\w-]{0,99}", self.name):
@@ -90,26 +87,54 @@ class Experiment:
 
     def describe(self) -> Row:
         """Everything that the results depend on, and `key`, its hash."""
-        parameters = {k: getattr(self, k) for k in ("name", "runs", "seed", "settings", "cases")}
-        words = to_json(parameters).lower()
-        methods = [path.stem for path in (PACKAGE / "optimizers").glob("[!._]*.py")]
-        modules = [f"paperlib.optimizers.{name}" for name in methods if f'"{name}"' in words]
-        if (home := getattr(self.function, "__module__", "")).startswith("paperlib."):
-            modules.append(home)
-            function = f"{home}.{getattr(self.function, '__qualname__', '')}"
-        else:
-            function = _digest("function", self.function)
-        if "<" in function:  # the source does not show what a closure holds
-            raise ValueError(f"{function} must be a module-level function: pass it settings")
-        modules = sorted({__name__, *modules, *self.modules})
-        about = parameters | {
-            "data": {name: _digest(name, value) for name, value in self.data.items()},
-            "function": function,
-            "modules": modules,
-            "source": fingerprint(*modules),
-            "format": record.FORMAT,
-        }
-        return {"key": record.sha256(to_json(about, sort_keys=True))[:16], **about}
+        return _plan(self).about
+
+
+class _Plan(NamedTuple):
+    about: Row  # a stored file's header, whose `cells` has a hash for each case
+    library: set[str]  # the paperlib definitions from which all that the runs use is reached
+    modules: set[Any]  # the user's modules
+    to_replay: list[int]  # the cases that run a user's code
+
+
+def _plan(experiment: Experiment) -> _Plan:
+    function, home = experiment.function, getattr(experiment.function, "__module__", "")
+    ours = home.startswith("paperlib.")
+    if ours and "<" in getattr(function, "__qualname__", ""):  # its source does not show its state
+        raise ValueError(f"{function} must be a module-level function: pass it settings")
+    code, data = Identity(function), {k: Identity(v) for k, v in experiment.data.items()}
+    common = {
+        "seed": experiment.seed,
+        "settings": experiment.settings,
+        "data": {name: identity.digest for name, identity in data.items()},
+        "function": f"{home}.{getattr(function, '__qualname__', '')}" if ours else code.digest,
+    }
+    shared = {f"{__name__}.RunSeed", *experiment.modules, *optimizers_in(to_json(common))}
+    shared = shared.union(code.library, *(identity.library for identity in data.values()))
+    library, modules, cells, to_replay = set(shared), set(code.modules), [], []
+    sources: dict[frozenset[str], str] = {}
+    for number, case in enumerate(experiment.cases):
+        own = Identity(users := experiment.user_code(case))
+        uses = frozenset(shared | own.library | optimizers_in(to_json(case)))
+        if uses not in sources:
+            sources[uses] = reach(uses)[0]
+        cells.append(_hash([common, case, own.digest, sources[uses]]))
+        library |= uses
+        modules |= own.modules
+        if users is not None or not ours:
+            to_replay.append(number)
+    source, homes = reach(library)
+    about = {
+        "key": _hash([experiment.name, experiment.runs, cells, record.FORMAT]),
+        **{"name": experiment.name, "runs": experiment.runs, "cases": experiment.cases, **common},
+        **{"modules": homes, "source": source, "format": record.FORMAT, "cells": cells},
+        "notes": experiment.notes,
+    }
+    return _Plan(about, library, modules, to_replay)
+
+
+def _hash(value: Any) -> str:
+    return record.sha256(to_json(value, sort_keys=True))[:16]
 
 
 class Results(NamedTuple):
@@ -129,56 +154,93 @@ def run(
     `recompute` ignores finished results, but still resumes unfinished ones. `n_jobs` defaults to
     that of an enclosing `joblib.parallel_config`, or else to all cores.
     """
-    if n_jobs is not None and whole_number("n_jobs", n_jobs, -MAX_JOBS, MAX_JOBS) == 0:
-        raise ValueError("n_jobs must be a number of workers, or -1 for all cores, not 0")
-    about = experiment.describe()
-    stem, total = _stem(about), experiment.runs * len(experiment.cases)
-    what = f"{total:,} run{'s' * (total > 1)} of {experiment.name}"
-    places = []
-    if os.environ.get("PAPERLIB_RECORD") != "0":
-        places.append((RECORD, f"Read {what} from the committed record."))
-    if out is not None:
-        out = Path(out).expanduser().resolve()
-        places.append((out / "results", f"Reused {what}, computed earlier in the output folder."))
-    for folder, sentence in [] if flag("recompute", recompute) else places:
-        if (rows := record.read(folder / f"{stem}.csv", about["key"])) and _inputs_hold(rows):
-            return Results(_table(rows), sentence)
+    return Results(*run_and_store(experiment, out, recompute, n_jobs)[:2])
 
-    done: dict[int, Row] = {}
-    with ExitStack() as stack:
-        if out is not None:
-            done, journal = _resume(out, stem)
-            stack.enter_context(journal)
-        kept = len(done)
-        # Run by run across the cases, so that joblib's batches mix quick runs with slow ones.
-        todo = sorted(set(range(total)) - done.keys(), key=lambda i: (i % experiment.runs, i))
-        advance = stack.enter_context(progress_bar(experiment.name, total, kept))
-        for index, text in stack.enter_context(closing(_compute(experiment, about, todo, n_jobs))):
+
+def run_and_store(
+    experiment: Experiment, out: Folder | None, recompute: bool, n_jobs: int | None
+) -> tuple["pd.DataFrame", str, Path | None]:
+    """As `run`, and also the file that holds the runs, if any does."""
+    plan, runs = _plan(experiment), experiment.runs
+    workers, total = _workers(experiment, plan, n_jobs), runs * len(experiment.cases)
+    what = f"{total:,} run{'s' * (total > 1)} of {experiment.name}"
+    use_record = not flag("recompute", recompute) and os.environ.get("PAPERLIB_RECORD") != "0"
+    if use_record and (rows := record.read(path := _in_record(plan.about), plan.about["key"])):
+        return as_table(rows), f"Read {what} from the committed record.", path
+
+    store = Store(out, plan.about, recompute)
+    cells, changed = _choose_cells(experiment, plan, store, workers)
+    done = {
+        number * runs + run: outcome
+        for number, cell in enumerate(cells)
+        for run, outcome in store.runs.get(cell, {}).items()
+        if run < runs
+    }
+    kept = len(done)
+    # Run by run across the cases, so that joblib's batches mix quick runs with slow ones.
+    todo = sorted(set(range(total)) - done.keys(), key=lambda i: (i % runs, i))
+    with (
+        store.journal(needed=bool(todo)) as note,
+        progress_bar(experiment.name, total, kept) as advance,
+        closing(_compute(experiment, workers, todo)) as outcomes,
+    ):
+        for index, text in outcomes:
             done[index] = json.loads(text)
-            if out is not None and not done[index].get("error"):
-                journal.write(record.journal_line(index, text))
-                journal.flush()
+            if not done[index].get("error"):
+                note(cells[index // runs], index % runs, text)
             advance()
 
     rows = _rows(experiment, done)
-    if out is not None and not any(row.get("error") for row in rows):
-        versions = {name: version(name) for name in ("numpy", "scipy", "numba", "scikit-learn")}
-        versions |= {"paperlib": paperlib.__version__, "python": platform.python_version()}
-        text = record.encode(rows, about | {"versions": versions})
-        write_atomically(out / "results" / f"{stem}.csv", text)
-        _discard(_journals(out, stem))
-    resumed = f"Resumed {what}: {kept:,} kept from earlier, {total - kept:,} computed now."
-    return Results(_table(rows), resumed if kept else f"Computed {what}.")
+    if kept == total:
+        sentence = f"Reused {what}, computed earlier in the output folder."
+    elif kept:
+        sentence = f"Resumed {what}: {kept:,} kept from earlier, {total - kept:,} computed now."
+    else:
+        sentence = f"Computed {what}."
+    if changed:
+        sentence += f" In {changed:,} of {len(cells):,} cases a stored run did not repeat."
+    return as_table(rows), sentence, store.finish(cells, rows)
+
+
+def _choose_cells(
+    experiment: Experiment, plan: _Plan, store: Store, workers: Workers
+) -> tuple[list[str], int]:
+    """The name under which each case's runs are kept, and how many cases have changed.
+
+    A user's code may depend on anything, so each behaviour of it gets a cell of its own,
+    HASH-VERSION. A stored cell is continued only if its first run comes out the same today.
+    """
+    cells = list(plan.about["cells"])
+    stored = {number: store.versions(cells[number]) for number in plan.to_replay}
+    firsts = {(n, min(store.runs[cell])) for n, versions in stored.items() for cell in versions}
+    tasks = [((n, run), RunSeed(experiment.seed, experiment.cases[n], run)) for n, run in firsts]
+    today = {key: _behaviour(json.loads(text)) for key, text in workers.compute(sorted(tasks))}
+    changed = 0
+    for number, versions in stored.items():
+        cells[number] += f"-{uuid4().hex[:8]}"
+        for cell in versions:
+            run = min(store.runs[cell])
+            if _behaviour(store.runs[cell][run]) == today[number, run]:
+                cells[number] = cell
+                break
+        else:
+            changed += bool(versions)
+    return cells, changed
+
+
+def _behaviour(outcome: Row) -> str:
+    """What a replay must repeat. A stored row has None for whatever its run did not return."""
+    return _hash({k: v for k, v in outcome.items() if k != "seconds" and v is not None})
 
 
 def recorded(experiment: Experiment) -> "pd.DataFrame":
     """The committed runs of an experiment. Never computes: a stale record is a LookupError."""
     about = experiment.describe()
-    if rows := record.read(RECORD / f"{_stem(about)}.csv", about["key"]):
-        return _table(rows)
+    if rows := record.read(_in_record(about), about["key"]):
+        return as_table(rows)
     raise LookupError(
-        f"data/results/{_stem(about)}.csv is missing or damaged. If the parameters, data or source "
-        f"of {experiment.name} have changed, refresh the record with `make publish`."
+        f"data/results/{_in_record(about).name} is missing or damaged. If the parameters, data or "
+        f"source of {experiment.name} have changed, refresh the record with `make publish`."
     )
 
 
@@ -186,12 +248,13 @@ def rerun(experiment: Experiment, index: Iterable[int], n_jobs: int | None = 1) 
     """Compute afresh the rows of an experiment's table that have these row numbers."""
     last = experiment.runs * len(experiment.cases) - 1
     todo = sorted({whole_number("index", i, 0, last) for i in index})
-    done = {i: json.loads(t) for i, t in _compute(experiment, experiment.describe(), todo, n_jobs)}
+    workers = _workers(experiment, _plan(experiment), n_jobs)
+    done = {i: json.loads(text) for i, text in _compute(experiment, workers, todo)}
     # The case columns take their types from all the cases, as in the whole table.
     firsts: dict[int, Row] = {i: {} for i in range(0, last + 1, experiment.runs)}
-    cases = _table(_rows(experiment, firsts)).drop(columns="run")
+    cases = as_table(_rows(experiment, firsts)).drop(columns="run")
     chosen = cases.iloc[[i // experiment.runs for i in todo]].set_axis(todo)
-    return _table(_rows(experiment, done)).set_axis(todo).assign(**chosen)
+    return as_table(_rows(experiment, done)).set_axis(todo).assign(**chosen)
 
 
 def checkpoints(length: int) -> NDArray[np.int64]:
@@ -211,50 +274,20 @@ def rounded(values: ArrayLike, digits: int = 6) -> NDArray[np.float64]:
     return np.reshape(short, np.shape(values))
 
 
-def _stem(about: Row) -> str:
-    return f"{about['name']}-{about['key']}"
+def _in_record(about: Row) -> Path:
+    return RECORD / f"{about['name']}-{about['key']}.csv"
 
 
-def _digest(name: str, value: Any) -> str:
-    digest = value if isinstance(value, Digest) else Digest(value)
-    if digest.opaque:
-        raise TypeError(
-            f"runs cannot be stored: {name} uses a {digest.opaque[0]} object, in which a change "
-            "could not be noticed. Create that object inside the function that uses it."
-        )
-    return digest.text
+def _workers(experiment: Experiment, plan: _Plan, n_jobs: int | None) -> Workers:
+    return Workers(experiment.function, experiment.settings, plan.library, plan.modules, n_jobs)
 
 
-def _inputs_hold(rows: Iterable[Row]) -> bool:
-    """Whether the files that the runs say they read are unchanged."""
-    files = {pair for row in rows for pair in (row.get("files_read") or {}).items()}
-    return all(file_digest(path) == digest for path, digest in files)
-
-
-def _journals(out: Path, stem: str) -> list[Path]:
-    return sorted((out / "unfinished").glob(f"{stem}.*"))
-
-
-def _discard(journals: list[Path]) -> None:
-    for path in journals:
-        with suppress(OSError):
-            path.unlink()
-
-
-def _resume(out: Path, stem: str) -> tuple[dict[int, Row], Any]:
-    """The runs finished so far, and a journal that only this process writes."""
-    journals = _journals(out, stem)
-    done = {i: row for path in journals for i, row in record.read_journal(path).items()}
-    if not _inputs_hold(done.values()):
-        done = {}
-        _discard(journals)
-    try:
-        for folder in ("results", "unfinished"):
-            (out / folder).mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=out / "results").close()
-        return done, (out / "unfinished" / f"{stem}.{uuid4().hex}").open("xb")
-    except OSError as error:
-        raise type(error)(f"cannot write to the output folder {out}: {error.strerror}") from None
+def _compute(
+    experiment: Experiment, workers: Workers, todo: list[int]
+) -> Generator[tuple[int, str], None, None]:
+    """The row number and the outcome of each run in `todo`."""
+    seed, cases, runs = experiment.seed, experiment.cases, experiment.runs
+    return workers.compute([(i, RunSeed(seed, cases[i // runs], i % runs)) for i in todo])
 
 
 def _rows(experiment: Experiment, done: dict[int, Row]) -> list[Row]:
@@ -263,62 +296,3 @@ def _rows(experiment: Experiment, done: dict[int, Row]) -> list[Row]:
         {**blank, **experiment.cases[i // experiment.runs], "run": i % experiment.runs, **done[i]}
         for i in sorted(done)
     ]
-
-
-def _table(rows: list[Row]) -> "pd.DataFrame":
-    """Rows of JSON values as a table, the same whether they were computed or read."""
-    import pandas as pd
-
-    columns = {name: [row.get(name) for row in rows] for name in record.names(rows)}
-    for name in list(columns)[list(columns).index("run") :]:
-        columns[name] = [np.array(c) if isinstance(c, list) else c for c in columns[name]]
-    return pd.DataFrame(columns)
-
-
-def _compute(experiment: Experiment, about: Row, todo: list[int], n_jobs: int | None) -> Any:
-    """A generator of (row number, outcome as JSON), in the order in which they finish."""
-    from joblib import Parallel, delayed
-    from joblib.parallel import get_active_backend
-
-    if n_jobs is None:
-        n_jobs = get_active_backend()[1] or -1
-    parallel = Parallel(
-        int(n_jobs),
-        "sequential" if n_jobs == 1 else None,
-        return_as="generator_unordered",
-        initializer=_follow,
-        initargs=(os.getpid(), os.getcwd()),  # joblib replaces its workers when these change
-    )
-    job = experiment.function, experiment.settings, tuple(about["modules"]), about["source"]
-    runs, one = experiment.runs, delayed(_one_run)
-    seeds = ((i, RunSeed(experiment.seed, experiment.cases[i // runs], i % runs)) for i in todo)
-    return parallel(one(job, i, seed) for i, seed in seeds)
-
-
-_source = cache(fingerprint)
-
-
-def _one_run(job: tuple[Any, ...], index: int, seed: RunSeed) -> tuple[int, str]:
-    function, settings, modules, source = job
-    if _source(*modules) != source:
-        raise RuntimeError("a worker has different paperlib source: update and restart the workers")
-    try:
-        outcome = function(settings | seed.case, seed)
-        if clash := outcome.keys() & {"run", *seed.case}:
-            raise ValueError(f"a run's result may not reuse the column name {min(clash)!r}")
-        return index, to_json(outcome)
-    except Exception as error:
-        error.add_note(f"In run {seed.run} of {seed.case}, with seed {seed.own}.")
-        raise
-
-
-def _follow(parent: int, _folder: str) -> None:
-    """End this worker process if its parent is killed, which joblib would take minutes to do."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
