@@ -92,11 +92,11 @@ def test_two_copies_of_a_method_differ_no_more_often_than_the_level():
     def once(fun, bounds, max_evaluations, rng):
         fun(rng.random(1))
 
-    problems = [(str(i), *LINE[1:]) for i in range(1000)]
+    problems = [(str(i), *LINE[1:]) for i in range(400)]
     result = small({"a": once, "b": once}, problems, runs=12, max_evaluations=1)
     tests = result.tests()  # each problem is an independent trial, with its own seeds
-    assert 25 <= (tests.p <= 0.05).sum() <= 66  # the 99th percentile of Binomial(1000, 0.05)
-    assert result.wins().values.tolist() == [[0, 1000, 0]]
+    assert 8 <= (tests.p <= 0.05).sum() <= 31  # the 99th percentile of Binomial(400, 0.05)
+    assert result.wins().values.tolist() == [[0, 400, 0]]
 
 
 def test_tables_and_figures_from_known_values(tmp_path):

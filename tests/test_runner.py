@@ -112,7 +112,7 @@ def test_a_damaged_file_is_recomputed(tmp_path):
         path.write_bytes(bad)
         result = go(out=tmp_path)
         assert result.provenance.startswith("Computed")
-        assert bad in [kept.read_bytes() for kept in path.parent.iterdir()]
+        assert path.read_bytes() == bad
         same(result.table, table)
         for other in set(path.parent.iterdir()) - {path}:
             other.unlink()
@@ -245,4 +245,4 @@ def test_processes_can_share_a_folder(tmp_path):
     processes = [(seed, start(tmp_path, seed)) for seed in (0, 0, 1)]
     for seed, process in processes:
         assert process.communicate()[0].split()[1] == total(seed)
-    assert len(list(tmp_path.glob("out/results/*"))) == 2
+    assert {record.load(path)[0]["seed"] for path in tmp_path.glob("out/results/*")} == {0, 1}

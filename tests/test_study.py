@@ -168,7 +168,7 @@ def test_a_killed_study_resumes_in_a_new_process(tmp_path):
 def test_a_released_study_of_optimisers_opens_whole(tmp_path):
     (file,) = FORMAT_1.glob("optimizers-*")
     study = load_study(file)
-    raw = pd.read_csv(file, skiprows=2, float_precision="round_trip")
+    raw = pd.read_csv(file, skiprows=2, converters={"best": float})
     for column in ("optimizer", "problem", "run", "best", "evaluations", "outside", "seed"):
         assert study.runs[column].tolist() == raw[column].tolist()
     assert study.runs.curve[0][[0, 4, -1]].tolist() == [np.inf, 1100 + raw.best[0], raw.best[0]]

@@ -86,6 +86,7 @@ class _Dataset(NamedTuple):
 
 
 def _dataset(item: Any, n_clusters: int | None) -> tuple[str, _Dataset]:
+    y: Any
     match item:
         case str(name):
             loaded = load_dataset(name)

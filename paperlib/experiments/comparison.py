@@ -128,7 +128,7 @@ def _problems(given: Any) -> tuple[dict[str, Problem], dict[str, str]]:
     dims = {
         len(problem.box) for (_, problem), ready in zip(named, ready_made, strict=True) if ready
     }
-    pairs, titles, first_dim, seen = [], [], {}, Counter[tuple[str, int]]()
+    pairs, titles, first_dim, seen = [], [], dict[str, int](), Counter[tuple[str, int]]()
     for (name, problem), ready in zip(named, ready_made, strict=True):
         title, dim = name, len(problem.box)
         if ready:

@@ -58,13 +58,12 @@ def center_bias(
 
     names = [functions] if isinstance(functions, str) else functions
     plain = [benchmark(name, dim) for name in names]
-    if unfit := [
-        f.name for f in plain if f.minimum is None or abs(f.optimum).max() > f.bounds[0, 1] / 2
-    ]:
-        raise ValueError(f"{unfit[0]} has no known optimum near the centre of its box")
+    for f in plain:
+        if f.minimum is None or f.optimum is None or abs(f.optimum[0]) > f.bounds[0, 1] / 2:
+            raise ValueError(f"{f.name} has no known optimum near the centre of its box")
     direction = scattered(1.0, plain[0].dim if plain else 1, generator("seed", seed))
     moved = [benchmark(f.name, dim, direction * f.bounds[0, 1]) for f in plain]
-    options = {"name": "center_bias", "floor": SOLVED, "seed": seed} | options
+    options = {"name": "center_bias", "floor": SOLVED, "seed": seed, **options}
     study = compare({"method": method}, plain + moved, **options)
     if len(study.failures):
         raise RuntimeError(f"no verdict, as a run failed: {study.failures.error.iloc[0]}")
@@ -119,7 +118,7 @@ def chaos_placebo(
         for arm in ("chaos", *PLACEBOS)
     }
     problems = [benchmark(name) for name in CENTRED] if problems is None else problems
-    options = {"name": "chaos_placebo", "max_evaluations": max_evaluations} | options
+    options = {"name": "chaos_placebo", "max_evaluations": max_evaluations, **options}
     return compare(arms, problems, **options)
 
 

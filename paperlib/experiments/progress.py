@@ -17,7 +17,7 @@ def progress_bar(name: str, total: int, kept: int) -> Iterator[Callable[[], Any]
     kernel = getattr(shell, "kernel", None)
     # Only a front end with a person at it offers to answer input(): papermill and nbval do not.
     watched = kernel.get_parent()["content"].get("allow_stdin") if kernel else sys.stderr.isatty()
-    if not watched or os.environ.get("PAPERLIB_PROGRESS") == "0":
+    if kept == total or not watched or os.environ.get("PAPERLIB_PROGRESS") == "0":
         yield lambda: None
         return
     with ExitStack() as stack:

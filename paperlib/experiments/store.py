@@ -69,13 +69,12 @@ class Store:
         if self.out is None:
             return None
         path = self.out / "results" / f"{self.stem}.csv"
-        if record.header(path).get("cells", cells) != cells:  # the user's code behaved otherwise
-            path = path.with_stem(f"{self.stem}-{record.sha256(str(cells))[:8]}")
-        existed = path.exists()
-        if (stored := record.read(path, self.about["key"])) != rows:
-            if stored is None and existed:
-                with suppress(FileNotFoundError):
-                    path.replace(path.with_suffix(f".{uuid4().hex[:8]}.damaged"))
+        if cells != self.about["cells"] and record.header(path).get("cells") != cells:
+            try:
+                path.touch(exist_ok=False)
+            except FileExistsError:  # it holds another behaviour of the user's code
+                path = path.with_stem(f"{self.stem}-{record.sha256(str(cells))[:8]}")
+        if record.read(path, self.about["key"]) != rows:
             used = {name: version(name) for name in ("numpy", "scipy", "numba", "scikit-learn")}
             used |= {"paperlib": paperlib.__version__, "python": platform.python_version()}
             about = self.about | {"cells": cells, "versions": used}
