@@ -152,7 +152,7 @@ def test_differential_evolution_on_bbob_with_one_worker_two_and_dask():
     assert (
         one.tests().outcome["f1 Sphere i1", "random"] == "win" and one.runs.evaluations.max() == 600
     )
-    assert one.medians().iloc[0, 0] == one.runs.best[:6].median() - 79.48
+    assert one.medians().iloc[0, 0] == pytest.approx(one.runs.best[:6].median() - 79.48)
     same_runs(study(n_jobs=2), one)
     cluster = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     with Client(host="127.0.0.1", **cluster) as client, joblib.parallel_config("dask"):
