@@ -23,7 +23,7 @@ _FAMILIES = {
     "sca": "#882255",
     "alo": "#999933",
     "de|differential evolution": "#332288",
-    "l ?shade": "#117733",
+    "l ?shade": "#332288",
     "cma ?es": "#AA4499",
     "auto": "#000000",
     "random": "#999999",
