@@ -1,6 +1,7 @@
 """The swap search, the choice of m, curved clusters and the validity indices."""
 
 import tracemalloc
+import warnings
 
 import numpy as np
 import pytest
@@ -14,10 +15,11 @@ from sklearn.preprocessing import scale
 
 import paperlib as pl
 from paperlib import FuzzyCMeans, SpectralFuzzyCMeans, load_dataset
+from paperlib.clustering.iteration import Problem
 from paperlib.clustering.models import Euclidean
-from paperlib.clustering.rows import Units, to_blocks
-from paperlib.clustering.sampling import coreset
-from paperlib.clustering.swaps import audition, survey
+from paperlib.clustering.rows import Units
+from paperlib.clustering.sampling import coreset, spread_out
+from paperlib.clustering.swaps import audition, descend, settle, survey
 
 GRID = np.array([(8 * i, 8 * j) for i in range(6) for j in range(6)], dtype=float)
 
@@ -38,13 +40,26 @@ def test_swaps_find_the_optimum_that_single_starts_miss():
     assert successes(swaps=0) < 15
 
 
+def test_a_restart_from_huddled_centres_finds_what_swaps_alone_miss():
+    rng = np.random.default_rng(4)
+    d, c = rng.choice([8, 12, 16]), rng.integers(20, 45)
+    side = rng.uniform(5, 14) * c ** (1 / d)
+    y = rng.choice(c, 600, p=rng.dirichlet(np.ones(c) * rng.choice([0.7, 3, 50])))
+    X = rng.uniform(0, side, (c, d))[y] + rng.normal(size=(600, d))
+    problem = Problem.of(X, Euclidean(2))
+    start = descend(problem, settle(problem, spread_out(X, None, c, rng)), 16 + 2 * c, rng)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        fit = FuzzyCMeans(c, m=2, init=start.V, swaps=16, random_state=0).fit(X)
+    assert J(X, fit.cluster_centers_, 2) < 0.997 * J(X, start.V, 2)
+
+
 @pytest.mark.parametrize("m", [1.3, 2.0])
 def test_what_the_search_expects_of_losing_or_adding_a_centre(m):
     X, V, sites = np.split(np.random.default_rng(0).normal(size=(307, 3)), [300, 305])
-    blocks = to_blocks(X, None, Units(np.zeros(3), 1.0))
-    need, _, terms = survey(blocks, V, Euclidean(m))
+    problem = Problem.of(X, Euclidean(m))
+    need, _, terms = survey(problem, V)
     assert need == approx([J(X, np.delete(V, k, axis=0), m) - J(X, V, m) for k in range(5)])
-    benefit = audition(blocks, sites, terms, Euclidean(m))[1]
+    benefit = audition(problem, sites, terms)[1]
     assert benefit == approx([J(X, V, m) - J(X, [*V, site], m) for site in sites])
 
 

@@ -9,7 +9,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from paperlib.checks import choice, number, whole_number
-from paperlib.clustering.compiling import Model
+from paperlib.clustering.compiling import Model, as_floats
 from paperlib.clustering.custom import adopted, check_form
 from paperlib.clustering.models import MODELS
 from paperlib.clustering.rows import Data, Labels, Units, assign
@@ -134,13 +134,6 @@ def rescaled(model: Model, factor: float) -> Model:
     """The model for data multiplied by `factor`: sigma and gamma are squared distances."""
     lengths = {"sigma", "gamma"}.intersection(model._fields)
     return model._replace(**{n: np.multiply(getattr(model, n), factor) * factor for n in lengths})
-
-
-def as_floats(model: Model) -> Model:
-    """The model with numbers of one type, so that it compiles once."""
-    return model._make(
-        np.array(value, float) if np.ndim(value) else float(value) for value in model
-    )
 
 
 def check_m(m: Any) -> float:

@@ -41,11 +41,18 @@ def replaceable(default: Function) -> Function:
         return getattr(kind, default.__name__, default)
 
     @wraps(default)
-    def call(model: Model, *arguments: Any) -> Any:
-        return chosen(type(model))(model, *arguments)
+    def call(model: Model, *arguments: Any, **named: Any) -> Any:
+        return chosen(type(model))(model, *arguments, **named)
 
     overload(call, **_INLINE)(lambda model, *_: chosen(model.instance_class))
     return cast(Function, call)
+
+
+def as_floats(model: Model) -> Model:
+    """The model with numbers of one type, so that it compiles once."""
+    return model._make(
+        np.array(value, float) if np.ndim(value) else float(value) for value in model
+    )
 
 
 def compile_methods(kind: Any) -> None:

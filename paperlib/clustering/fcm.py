@@ -20,10 +20,10 @@ from paperlib.clustering.iteration import (
     squared_spread,
 )
 from paperlib.clustering.models import KERNELS, Euclidean
-from paperlib.clustering.rows import Data, nearest, to_blocks
+from paperlib.clustering.rows import Data, Labels, to_blocks
 from paperlib.clustering.sampling import coreset, spread_out
 from paperlib.clustering.strays import widened
-from paperlib.clustering.swaps import search_swaps, settle, survey
+from paperlib.clustering.swaps import search_swaps, survey
 from paperlib.compiled import Array
 
 AUTO_M = tuple(1 + 0.5**i for i in range(8))  # 2, 1.5, 1.25, ...
@@ -131,12 +131,10 @@ class FuzzyCMeans(FuzzyClusterer):
                 V = search_swaps(sample, V, patience, rng).V
             sample.model = model = self._tuned(sample, V, some, weights)
             state, whole = converge(sample, V, *stop), Problem(blocks, model)
-            if some is not X and (
-                tried == len(models) or not centres_coincide(few, state.V, model)
-            ):
+            if some is not X and (tried == len(models) or not centres_coincide(sample, state.V)):
                 state = converge(whole, state.V, *stop)
             self.n_passes_ += whole.passes + sample.passes * len(some) / len(X)
-            if not (coincide := centres_coincide(few, state.V, model)):
+            if not (coincide := centres_coincide(sample, state.V)):
                 break
         return model, state, coincide
 
@@ -191,24 +189,26 @@ class KernelFuzzyCMeans(FuzzyCMeans):
         given = isinstance(self.kernel, tuple) or not isinstance(self.sigma, str)
         if given or "sigma" not in problem.model._fields:
             return problem.model
-        return widened(problem.model, *nearest(X, self._units, settle(problem, V).V), w)
+        return widened(problem, V, X, w, self._units)
 
 
 def fuzzifiers(m: float | str) -> tuple[float, ...]:
     return AUTO_M if isinstance(m, str) and m == "auto" else (check_m(m),)
 
 
-def centres_coincide(blocks: Array, V: Array, model: Model) -> bool:
+def centres_coincide(problem: Problem, V: Array) -> bool:
     """Is a centre nearer to another than APART times the spread of the two's rows around them?"""
     if len(V) == 1:
         return False
-    _, labels, nearest = survey(blocks, V, model._replace(m=1.001))  # all but hard: the least D
-    w = blocks[:, -1].ravel()
-    errors, masses = (
-        np.bincount(labels, w * nearest.ravel(), len(V)),
-        np.bincount(labels, w, len(V)),
-    )
-    gaps, pairs = KDTree(V).query(V, k=2)
+    gaps, pairs = KDTree(V).query(V, k=2)  # each centre, and its nearest neighbour
+    return bool((gaps[:, 1] <= APART * _spreads(problem, V, pairs)).any())
+
+
+def _spreads(problem: Problem, V: Array, pairs: Labels) -> Array:
+    """For each pair of clusters, the root mean square distance of their rows from their centres."""
+    model, w = problem.model, problem.weights
+    all_but_hard = Problem(problem.blocks, model._replace(m=1.001))
+    _, labels, least_D = survey(all_but_hard, V)
+    errors, masses = np.bincount(labels, w * least_D, len(V)), np.bincount(labels, w, len(V))
     usual_D = errors[pairs].sum(axis=1) / np.maximum(masses[pairs].sum(axis=1), 1e-300)
-    spreads = np.array([squared_spread(model, D) for D in usual_D])
-    return bool((gaps[:, 1] ** 2 <= APART**2 * spreads).any())
+    return np.sqrt([squared_spread(model, D) for D in usual_D])

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from paperlib.clustering.arithmetic import add_moments, raised_to
-from paperlib.clustering.compiling import Model
+from paperlib.clustering.compiling import Model, as_floats
 from paperlib.clustering.equations import (
     centre,
     cost,
@@ -16,7 +17,7 @@ from paperlib.clustering.equations import (
     to_dissimilarities,
     weight,
 )
-from paperlib.clustering.rows import in_pieces
+from paperlib.clustering.rows import Labels, Units, in_pieces, to_blocks
 from paperlib.compiled import Array, kernel, rule
 from paperlib.compiled.lanes import matrix
 
@@ -39,10 +40,25 @@ class Problem:
     model: Model
     passes: float = 0  # over the rows, each finding their distances to c centres
 
+    @classmethod
+    def of(cls, X: ArrayLike, model: Model) -> "Problem":
+        """The problem of the rows of X, in their own units, under one of the package's models."""
+        rows = np.asarray(X, float)
+        return cls(to_blocks(rows, None, Units(np.zeros(rows.shape[1]), 1.0)), as_floats(model))
+
+    @property
+    def weights(self) -> Array:
+        """Each row's weight. A few rows of weight 0 may follow the real ones."""
+        return self.blocks[:, -1].ravel()
+
+    def rows(self, numbers: Labels) -> Array:
+        block, place = np.divmod(numbers, self.blocks.shape[2])
+        return self.blocks[block, :-1, place]
+
 
 def iterate(problem: Problem, V: Array) -> Iterator[State]:
     """The start, then the state after each update, without end."""
-    steps, moved, usual_D = 0, np.inf, 0.0
+    V, steps, moved, usual_D = np.ascontiguousarray(V, float), 0, np.inf, 0.0
     while True:
         problem.passes += 1
         following, J, move, usual = advance(V, _totals(problem.blocks, V, problem.model))

@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
 from paperlib.checks import Seed, number
-from paperlib.clustering.base import FuzzyClusterer, as_floats, rescaled
+from paperlib.clustering.base import FuzzyClusterer, rescaled
+from paperlib.clustering.compiling import as_floats
 from paperlib.clustering.fcm import KernelFuzzyCMeans
 from paperlib.clustering.iteration import Problem, converge
 from paperlib.clustering.models import Possibilistic

@@ -1,17 +1,20 @@
 """Sizes that are read off the data, and that stray rows cannot inflate: σ, and medians."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from paperlib.clustering.compiling import Model
 from paperlib.clustering.iteration import Problem, converge
 from paperlib.clustering.models import Euclidean
 from paperlib.clustering.rows import Data, Labels, Units, nearest, to_blocks
+from paperlib.clustering.swaps import settle
 from paperlib.compiled import Array, rule
 
 OUTLIER = 4  # root mean square distances from the mean
 STRAY = 10  # median absolute deviations beyond a cluster's median distance from its centre
 STRAYS_SHARE = 0.1  # of the objective
-WIDENINGS = (256, 64, 16, 4, 2)
+CAPTURED = 0.8  # of a cluster's rows
+WIDENINGS = (256, 16, 4)
 ENOUGH = 20_000  # rows for a median
 
 
@@ -31,28 +34,45 @@ def typical_squared_distance(X: Data, w: Array | None, units: Units) -> float:
     return float(typical)
 
 
-def widened(model: Model, labels: Labels, r2: Array, w: Array | None) -> Model:
-    """The widest form of a kernel under which stray rows make up little of the objective.
+def widened(problem: Problem, V: Array, X: Data, w: Array | None, units: Units) -> Model:
+    """The widest form of the problem's kernel under which stray rows make up little of J.
 
     A kernel discounts the far side of a broad cluster as it does a stray row, which biases the
-    centre. So it should be no narrower than the strays require. Each row is at squared distance r2
-    from the centre that `labels` gives.
+    centre. So it should be no narrower than the strays require. X and w are the problem's rows.
     """
-    r, w = np.sqrt(r2), np.ones(len(r2)) if w is None else w
-    excess = r - medians(r, labels, w)[labels]
-    of_strays = w * (excess > STRAY * medians(abs(excess), labels, w)[labels])
+    narrow, V, w = problem.model, settle(problem, V).V, np.ones(len(X)) if w is None else w
+    labels, r2 = nearest(X, units, V)
+    strays = _are_strays(labels, r2, w)
     for factor in WIDENINGS:
-        wider = model._replace(sigma=factor * model.sigma)
-        if _total(wider, r2, of_strays) <= STRAYS_SHARE * _total(wider, r2, w):
-            return wider
-    return model
+        wider = Problem(problem.blocks, narrow._replace(sigma=factor * narrow.sigma))
+        if _matter_little(wider.model, r2, w, strays):
+            return wider.model
+        # They may be the far side of a cluster, which a wider kernel takes in. But a cluster of
+        # nothing else is a centre that they have captured.
+        labels, r2_then = nearest(X, units, settle(wider, V).V)
+        problem.passes += wider.passes
+        captured = np.bincount(labels, w * strays) > CAPTURED * np.bincount(labels, w)
+        strays_then = _are_strays(labels, r2_then, w)
+        if not captured.any() and _matter_little(wider.model, r2_then, w, strays_then):
+            return wider.model
+    return narrow
+
+
+def _are_strays(labels: Labels, r2: Array, w: Array) -> NDArray[np.bool_]:
+    excess = np.sqrt(r2) - np.sqrt(medians(r2, labels, w))[labels]
+    return excess > STRAY * medians(abs(excess), labels, w)[labels]
+
+
+def _matter_little(model: Model, r2: Array, w: Array, strays: NDArray[np.bool_]) -> bool:
+    return _total(model, r2, w * strays) <= STRAYS_SHARE * _total(model, r2, w)
 
 
 def medians(values: Array, labels: Labels, w: Array, c: int = 0) -> Array:
     """The weighted median of each cluster's values, or 0 for a cluster with none."""
     c = max(c, labels.max() + 1)
-    step = max(len(values) // ENOUGH, 1)
-    if step > 1:  # every row of a small cluster, and an even sample of a large one's
+    if (
+        len(values) >= 2 * ENOUGH
+    ):  # every row of a small cluster, and an even sample of a large one's
         steps = np.maximum(np.bincount(labels) // ENOUGH, 1)[labels]
         kept = np.random.default_rng(0).random(len(values)) * steps < 1
         values, labels, w = values[kept], labels[kept], w[kept]

@@ -59,23 +59,21 @@ def settle(problem: Problem, V: Array, to_beat: float = np.inf) -> State:
 
 def proposals(problem: Problem, V: Array, rng: Generator) -> Iterator[Array]:
     """Copies of V, each with a little-needed centre moved to where J would fall most."""
-    blocks, model = problem.blocks, problem.model
-    need, labels, terms = survey(blocks, V, model)
+    need, labels, terms = survey(problem, V)
     problem.passes += 1
-    least_need = need.min()
-    cumulative, length = (terms * blocks[:, -1]).cumsum(), blocks.shape[2]
+    least_need, cumulative = need.min(), (terms * problem.weights).cumsum()
     promising = True
     while promising:
         # Sites: rows drawn in proportion to their term of J, then drawn toward what they serve.
         picks = cumulative.searchsorted(rng.random(2 * len(V) + 16) * cumulative[-1])
-        sites = blocks[picks // length, :-1, picks % length]
+        sites = problem.rows(picks)
         for _ in range(REFINEMENTS):
-            sites, benefit = audition(blocks, sites, terms, model)
+            sites, benefit = audition(problem, sites, terms)
             problem.passes += len(sites) / len(V)
         promising, cells = benefit.max() > PROMISE * least_need, labels[picks]
         for _ in range(len(V) + 8 if promising else LONG_SHOTS):
             k, site = need.argmin(), benefit.argmax()
-            swapped = V.copy()
+            swapped = V.astype(float)
             swapped[k] = sites[site]
             yield swapped
             # It failed, so look elsewhere: this centre and this neighbourhood drop down the list.
@@ -83,9 +81,14 @@ def proposals(problem: Problem, V: Array, rng: Generator) -> Iterator[Array]:
             benefit[cells == cells[site]] *= rng.uniform(0.5, 1)
 
 
-@kernel
-def survey(blocks: Array, V: Array, model: Model) -> tuple[Array, Array, Array]:
+def survey(problem: Problem, V: Array) -> tuple[Array, Array, Array]:
     """How much J would rise without each centre; each row's nearest centre and its term of J."""
+    need, labels, terms = _survey(problem.blocks, np.ascontiguousarray(V, float), problem.model)
+    return need, labels, terms.ravel()
+
+
+@kernel
+def _survey(blocks: Array, V: Array, model: Model) -> tuple[Array, Array, Array]:
     count, _, n = blocks.shape
     (c, d), m = V.shape, model.m
     need, labels, J = np.zeros(c), np.empty(count * n, np.int64), np.empty((count, n))
@@ -104,8 +107,10 @@ def survey(blocks: Array, V: Array, model: Model) -> tuple[Array, Array, Array]:
     return need, labels, J
 
 
-def audition(blocks: Array, sites: Array, J: Array, model: Model) -> tuple[Array, Array]:
+def audition(problem: Problem, sites: Array, terms: Array) -> tuple[Array, Array]:
     """Try each site as one more centre: where an update would take it, and how much J falls."""
+    blocks, model, sites = problem.blocks, problem.model, np.ascontiguousarray(sites, float)
+    J = terms.reshape(len(blocks), -1)
     cost = len(sites) * blocks.shape[2] * (blocks.shape[1] + 16)
     parts = in_pieces(lambda b: _site_sums(blocks[b], sites, J[b], model), len(blocks), cost)
     totals = sum(parts[1:], parts[0])
