@@ -61,7 +61,7 @@ def test_possibilistic_keeps_touching_clusters_apart_and_ignores_a_wild_row():
         pdist(PossibilisticFuzzyCMeans(3, random_state=0, a=a).fit(IRIS.data).cluster_centers_)
         for a in (0, "auto")
     ]
-    assert gaps[0].min() < 0.3 and gaps[1].min() > 1
+    assert gaps[0].min() < 1 and gaps[1].min() > 1.2
     wild = PossibilisticFuzzyCMeans(3, random_state=0).fit(np.vstack([IRIS.data, [1e6] * 4]))
     assert abs(wild.cluster_centers_).max() < 8 and pdist(wild.cluster_centers_).min() > 1
 

@@ -170,7 +170,7 @@ def test_redefining_a_model_or_what_it_reads_takes_effect():
         ("FACTOR * r2", "r2 - 1", "at least"),
         ("return 1", "return 1 / D", "finite number.*inf"),
         ("return 1", "return 1 / (1 + D)", "slope"),
-        ("FACTOR * r2", "(lambda: float(str(r2)))()", "cannot compile"),
+        ("FACTOR * r2", "float(__import__('decimal').Decimal(r2))", "cannot compile"),
         ("(NamedTuple)", "", "must be a NamedTuple"),
         ("m: float", "q: float", "a field m"),
         ("m: float", "m: float\n    width: float", "value for width"),

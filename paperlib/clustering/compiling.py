@@ -84,7 +84,8 @@ def _compile_methods_named(name: str, form: inspect.Signature) -> None:
 
 @compiled_as(elementary.exp)
 def exp(x: Any) -> Any:
-    return np.exp(x)
+    with np.errstate(over="ignore"):
+        return np.exp(x)
 
 
 @compiled_as(elementary.expm1)

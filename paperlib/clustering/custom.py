@@ -50,7 +50,7 @@ def adopted(model: Model, X: Data) -> Model:
     r2 = X.shape[1] * extent**2 * np.append(0, np.geomspace(1e-16, 1, 50))
     expected = _checked_equations(model, r2)
     try:
-        if not np.allclose(_tabulate(_twin(model), r2), expected, rtol=1e-6, atol=0):
+        if (abs(_tabulate(_twin(model), r2) - expected) > 1e-7 * abs(expected).max(axis=0)).any():
             _twin_class.cache_clear()  # a global that the equations read has changed since
             _tabulate(_twin(model), r2)
     except NumbaError as error:

@@ -2,6 +2,7 @@
 
 r2, D and U have an entry for each centre k and data row j (c × n), and w holds the rows' weights.
 The iteration, the swap search, prediction and the hybrids' fitness all compile this text.
+`k` is there for a model with a number for each cluster.
 """
 
 import numpy as np

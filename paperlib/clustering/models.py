@@ -59,7 +59,8 @@ class Cauchy(NamedTuple):
     sigma: float
 
     def dissimilarity(self, r2: float) -> float:
-        return 2 * (r2 / (self.sigma + r2))
+        s = r2 / self.sigma
+        return 2 * s / (1 + s)
 
     def pull(self, D: float) -> float:
         return (1 - D / 2) ** 2
@@ -123,7 +124,7 @@ class Possibilistic(NamedTuple):
         return r2
 
     def typicality(self, D: float, k: int) -> float:
-        return 1 / (1 + power(self.b * D / self.gamma[k], 1 / (self.eta - 1)))
+        return 1 / (1 + power(D / self.gamma[k] * self.b, 1 / (self.eta - 1)))
 
     def cost(self, share: float, D: float, k: int) -> float:
         t = self.typicality(D, k)  # there, b·t^η·D + γ·(1 - t)^η comes to b·t^(η-1)·D
