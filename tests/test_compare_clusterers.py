@@ -48,6 +48,16 @@ def test_several_scores_are_kept(tmp_path):
         assert study.by("silhouette").medians().iloc[0, 0] == pytest.approx(SILHOUETTE)
 
 
+def test_other_data_or_parameters_are_run_again_even_if_the_score_is_the_same(tmp_path):
+    def study(X, tol):
+        sets = [("pairs", X, [0, 0, 1, 1])]
+        return compare_clusterers({"k": KMeans(2, tol=tol)}, sets, runs=2, n_jobs=1, out=tmp_path)
+
+    calls = [(PAIRS, 0.1), (PAIRS, 0.1), (PAIRS + 1, 0.1), (PAIRS, 0.2)]
+    words = [study(*call).provenance.split()[0] for call in calls]
+    assert words == ["Computed", "Reused", "Computed", "Computed"]
+
+
 def test_data_without_labels_is_scored_by_the_silhouette():
     result = compare_clusterers({"k": KMeans}, [("pairs", PAIRS)], n_clusters=2, runs=2, n_jobs=1)
     assert result.runs.score.tolist() == pytest.approx([SILHOUETTE] * 2)

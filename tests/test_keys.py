@@ -74,7 +74,11 @@ def home(name):
         ("rastrigin", [False, True]),  # registered by a decorator
         ("logistic", [True, True]),
         ("KernelFuzzyCMeans", [True, False]),
+        ("Gaussian", [True, False]),  # a model's method
+        ("lehmer_mean", [True, True]),  # L-SHADE's, which the default method uses
+        ("adapt_shape", [True, True]),
         ("SpectralFuzzyCMeans", [False, False]),
+        ("EllipticalFuzzyCMeans", [False, False]),
         ("progress_bar", [False, False]),
         ("Store", [False, False]),
         ("RunSeed", [True, True]),
@@ -124,12 +128,6 @@ def test_what_counts_as_used(edit, before, matters):
         edit("features", lambda tree, text=text: setattr(tree, "body", ast.parse(text).body))
         keys.append(reach.reach(["paperlib.features.f"])[0])
     assert (keys[0] != keys[1]) == matters
-
-
-def test_the_default_method_brings_the_optimisers_that_it_uses():
-    modules = reach.reach(["paperlib.optimizers.minimize"])[1]
-    used = sources.with_imports("paperlib.optimizers.auto")
-    assert {module for module in used if ".optimizers." in module} <= set(modules)
 
 
 def test_publishing_computes_only_the_stale_experiments(tmp_path, monkeypatch, capsys):
