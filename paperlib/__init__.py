@@ -22,6 +22,7 @@ _HOMES = {
     "partition_coefficient": "clustering.validity",
     "sampled_silhouette": "clustering.validity",
     "xie_beni": "clustering.validity",
+    "segment": "clustering.segmentation",
     "load_dataset": "datasets",
     "read_table": "tables",
     "signed_rank": "statistics",

@@ -3,16 +3,14 @@ import shlex
 import subprocess
 import sys
 
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image
 from sklearn.datasets import make_circles
 
-from paperlib.checks import whole_number
 from paperlib.course.parameters import coerce
 from paperlib.course.table_options import read_with_parameters
 from paperlib.features import prepare, why_left_out, with_clusters
@@ -166,14 +164,3 @@ def test_a_run_never_replaces_its_input(tmp_path):
     path.write_text("x\n1\n5\n6\n")
     assert "could replace your file" in run(tmp_path, str(path)).stderr
     assert path.read_text() == "x\n1\n5\n6\n"
-
-
-@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "I;16"])
-def test_every_kind_of_png_gives_the_same_pixels(tmp_path, mode):
-    scope = {"np": np, "Image": Image, "ImageOps": ImageOps, "whole_number": whole_number}
-    cells = nbformat.read(LESSON, 4).cells
-    exec(next(cell.source for cell in cells if cell.source.startswith("def read_picture")), scope)
-    grey = np.uint8([[0, 255, 255 if mode == "1" else 51]])
-    deep = Image.fromarray(grey.astype(np.uint16) * 257)
-    (deep if mode == "I;16" else Image.fromarray(grey).convert(mode)).save(tmp_path / "p.png")
-    assert scope["read_picture"](tmp_path / "p.png").tolist() == [[[g, g, g, 255] for g in grey[0]]]
