@@ -97,10 +97,13 @@ def minimize(
             "max_evaluations", max_evaluations, least, cost[0] + cost[1] * longest
         )
         T = max((budget - cost[0]) // cost[1], 1)
-    settings = [] if plain else _settings(name, search, T, options)
+    start = None if x0 is None else _check_start(x0, stated)
+    settings = [] if plain else _settings(name, search, T, start, options)
 
     rng = generator("rng", rng)
-    X = _first_population(init, x0, 0 if plain and init is None else N, stated, box, rng)
+    X = _first_population(init, 0 if plain and init is None else N, box, rng)
+    if start is not None:
+        X = np.vstack([start, X[1:]])
     run = Run(
         objective,
         check_constraints(constraints, box, whole),
@@ -141,27 +144,26 @@ def _takes_search(method: Any) -> bool:
     return hasattr(method, "py_func") or [*inspect.signature(method).parameters][:1] == ["search"]
 
 
-def _first_population(
-    init: Any, x0: Any, N: int, stated: Array, box: Array, rng: np.random.Generator
-) -> Array:
+def _first_population(init: Any, N: int, box: Array, rng: np.random.Generator) -> Array:
     if init is None:
-        X = box[:, 0] + (box[:, 1] - box[:, 0]) * rng.random((N, len(box)))
-    else:
-        X = np.array(init, dtype=float, order="C")
-        if X.shape != (N, len(box)) or not np.isfinite(X).all():
-            raise ValueError(f"init must be {N} × {len(box)} finite numbers, a row per member")
-    if x0 is None:
-        return X
+        return box[:, 0] + (box[:, 1] - box[:, 0]) * rng.random((N, len(box)))
+    X = np.array(init, dtype=float, order="C")
+    if X.shape != (N, len(box)) or not np.isfinite(X).all():
+        raise ValueError(f"init must be {N} × {len(box)} finite numbers, a row per member")
+    return X
+
+
+def _check_start(x0: ArrayLike, box: Array) -> Array:
     start = np.array(x0, dtype=float, ndmin=1)
     if start.shape != (len(box),):
         raise ValueError(f"x0 must have {len(box)} coordinates, not shape {start.shape}")
-    if (outside := np.flatnonzero(~((stated[:, 0] <= start) & (start <= stated[:, 1])))).size:
+    if (outside := np.flatnonzero(~((box[:, 0] <= start) & (start <= box[:, 1])))).size:
         raise ValueError(f"x0[{outside[0]}] is outside bounds[{outside[0]}]")
-    return np.vstack([start, X[1:]])
+    return start
 
 
-def _settings(name: str, run: Any, T: int, options: dict[str, Any]) -> list[Any]:
-    """The arguments of `run` after (search, X, T), each checked against its default's type."""
+def _settings(name: str, run: Any, T: int, x0: Array | None, options: dict[str, Any]) -> list[Any]:
+    """The arguments of `run` after (search, X, T): `a`, `x0` and the checked options."""
     parameters = list(inspect.signature(getattr(run, "py_func", run)).parameters.values())
     if len(parameters) < 3:
         raise TypeError(f"{name} must take (search, X, T), and then any options")
@@ -171,7 +173,9 @@ def _settings(name: str, run: Any, T: int, options: dict[str, Any]) -> list[Any]
         known = [*SCHEDULE_OPTIONS, *(key for key in defaults if key != "a")]
         defaults["a"] = _schedule(T, **given)
     else:
-        known = list(defaults)
+        known = [key for key in defaults if key != "x0"]
+    if "x0" in defaults:
+        defaults["x0"] = x0
     if unknown := sorted(options.keys() - known):
         choices = ", ".join(known) or "none"
         raise TypeError(f"{name} has no option {unknown[0]!r}; its options: {choices}")

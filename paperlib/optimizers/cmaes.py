@@ -15,7 +15,8 @@ from paperlib.optimizers._algebra import add_outer, cholesky, dot, mix, normal_s
 from paperlib.optimizers._search import Search, evaluate_all, ranking, remaining, settled
 
 WIDEST = 2000  # dimensions in which C may be learnt, at a cost of n² for each evaluation
-MARGIN = 0.05  # the share of the box, at each wall, in which `into_box` bends
+WIDE = 0.3  # the largest standard deviation, as a share of the box
+MARGIN = 0.002  # the share of the box, at each wall, in which `into_box` bends
 
 
 class Rates(NamedTuple):
@@ -30,15 +31,15 @@ class Rates(NamedTuple):
     c_mu: float
 
 
-def rates(n: int, size: int) -> Rates:
-    """The rates for n dimensions and `size` points in a generation."""
+def rates(n: int, size: int, haste: float = 1.0) -> Rates:
+    """The rates for n dimensions and `size` points in a generation. `haste` speeds up C's."""
     w = np.log((size + 1) / 2) - np.log(np.arange(1, size + 1))
     good, bad = w[: size // 2], w[size // 2 :]
     mu, mu_bad = good.sum() ** 2 / (good @ good), bad.sum() ** 2 / (bad @ bad)
     c_sigma, c_path = (mu + 2) / (n + mu + 5), (4 + mu / n) / (n + 4 + 2 * mu / n)
     damping = 1 + c_sigma + 2 * max(0, sqrt((mu - 1) / (n + 1)) - 1)
-    c_one = 2 / ((n + 1.3) ** 2 + mu)
-    c_mu = min(1 - c_one, 2 * (mu + 1 / mu - 1.75) / ((n + 2) ** 2 + mu))
+    c_one = haste * 2 / ((n + 1.3) ** 2 + mu)
+    c_mu = min(1 - c_one, haste * 2 * (mu + 1 / mu - 1.75) / ((n + 2) ** 2 + mu))
     limit = min(1 + c_one / c_mu, 1 + 2 * mu_bad / (mu + 2), (1 - c_one - c_mu) / (n * c_mu))
     weights = np.append(good / good.sum(), limit * bad / -bad.sum())
     return Rates(weights, mu, c_sigma, damping, c_path, c_one, c_mu)
@@ -113,6 +114,8 @@ def descend(
         mix(shape_path, r.c_path, 0.0 if growing else r.mu, step)
         adapt_shape(C, shape_path, Y, Z, w, r)
         sigma = adapt_size(sigma, size_path, r)
+        for j in range(learnt):  # wider steps would only be folded back
+            sigma = min(sigma, WIDE / sqrt(C[j, j]))
 
         low, middle, high = f[order[0]], f[order[size // 2]], f[order[size - 1]]
         if low < best or middle < median:
@@ -127,13 +130,13 @@ def usual_size(dim: int) -> int:
     return 4 + int(3 * log(dim))
 
 
-def run(search: Search, X: Array, T: int, sigma: float = 0.2) -> None:
-    """Start at the best of X, and restart anywhere. `sigma` is a share of each bound's range."""
+def run(search: Search, X: Array, T: int, sigma: float = 0.2, x0: Array | None = None) -> None:
+    """Start at x0 or the best of X, and restart anywhere. `sigma` is a share of the box."""
     dim = X.shape[1]
     if sigma <= 0:
         raise ValueError(f"sigma must be positive, not {sigma}")
     record = evaluate_all(search, X).min()
-    mean, size = search.best.copy(), usual_size(dim)
+    mean, size = (search.best if x0 is None else x0).copy(), usual_size(dim)
     while budget := remaining(search):
         record = min(record, descend(search, mean, sigma, rates(dim, size), budget, record))
         mean, size = search.rng.uniform(search.lower, search.upper), min(2 * size, 10_000)
