@@ -3,14 +3,14 @@
 import inspect
 import io
 import platform
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from importlib.metadata import version
 from itertools import pairwise
 from pathlib import Path
 from textwrap import dedent
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -25,6 +25,9 @@ from paperlib.course.parameters import coerce, literals, output_folder
 from paperlib.export import to_latex, write_table
 from paperlib.files import write_atomically
 from paperlib.plots import use_style
+
+if TYPE_CHECKING:
+    from paperlib.papers.ledger import Claim
 
 QUICK = "Quick run: reduced protocol"
 _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "scikit-learn", "matplotlib")
@@ -93,6 +96,7 @@ def table(
     bold: Any = None,
     underline: Any = None,
     index: bool = True,
+    show: bool = True,
 ) -> None:
     """Show all of a table and, if it has a name, save it as tables/`name`.csv and .tex.
 
@@ -112,6 +116,9 @@ def table(
         latex = to_latex(text, bold=bold, underline=underline, caption=caption, index=index)
         write_atomically(_run.file("tables", name, "tex"), latex)
 
+    if not show:
+        return
+
     def safe(label: Any) -> str | None:
         return None if label is None else escape(str(label))
 
@@ -128,6 +135,15 @@ def table(
     # The classes keep a dollar sign in the text from starting a formula.
     box = '<div class="tex2jax_ignore mathjax_ignore" style="overflow-x: auto">'
     display({"text/html": f"{box}{title}{html}</div>"}, raw=True)
+
+
+def verdicts(claims: "Sequence[Claim]", name: str) -> None:
+    """Show the headline claims with the others folded beneath, and save them all as a table."""
+    from paperlib.papers.ledger import as_html, ledger
+
+    table(ledger(claims), name, show=False)
+    nothing = "<p>No verdicts: these runs are not on the paper's own problems.</p>"
+    display({"text/html": as_html(claims) or nothing}, raw=True)
 
 
 def explore(draw: Callable[..., Figure], **controls: Any) -> None:

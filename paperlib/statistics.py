@@ -135,7 +135,7 @@ def _rounding(values: Array) -> Array:
 
 
 def _tied_ranks(values: Array, error: Array, floor: float = 0.0) -> Array:
-    """Ranks, where neighbours tie if within their errors of each other, or surely within `floor`."""
+    """Ranks, where neighbours tie if their errors touch, or they are surely within `floor`."""
     distinct, position = np.unique(values, return_inverse=True)
     largest = np.zeros(len(distinct))
     np.maximum.at(largest, position, error)

@@ -12,14 +12,14 @@ from paperlib.clustering.fcm import FuzzyCMeans
 from paperlib.clustering.hybrid import MetaheuristicFCM
 from paperlib.compiled import Array
 from paperlib.datasets import load_dataset
+from paperlib.experiments.controls import PLACEBOS, placebo, scattered
 from paperlib.experiments.record import Row
 from paperlib.experiments.runner import Experiment, RunSeed
 from paperlib.optimizers import minimize
-from paperlib.papers.paper_b_functions.protocol import VARIANTS
+from paperlib.papers.paper_b_functions.protocol import CHAOTIC, GAINS, PAPER_FUNCTIONS, VARIANTS
+from paperlib.papers.paper_b_functions.readings import READINGS
 from paperlib.problems import FUNCTIONS, Benchmark, benchmark
 
-GAINS = ("F1", "F2", "F3", "F5", "F6")  # where Paper B finds every map significantly better
-PLACEBOS = ("shuffled", "noise", "constant")  # for CWOA5, the logistic map
 OPTIMIZERS = ("woa", "gwo", "sca", "tlbo", "pso", "ga")
 
 
@@ -27,13 +27,7 @@ def arm_schedule(arm: str, T: int, rng: Generator) -> Array:
     """WOA's `a` under a variant, an unnormalised one such as "CWOA5*", or a placebo for CWOA5."""
     if arm not in PLACEBOS:
         return schedule(T, VARIANTS[arm.rstrip("*")], normalized=not arm.endswith("*"))
-    orbit = chaotic_map("logistic", T, normalized=True)
-    terms = {
-        "shuffled": rng.permutation(orbit),  # the same values, without their order
-        "noise": rng.random(T),  # the same range, without the map
-        "constant": np.full(T, orbit.mean()),  # the same mean, without any variation
-    }
-    return schedule(T, terms[arm])
+    return schedule(T, placebo(arm, chaotic_map("logistic", T, normalized=True), rng))
 
 
 def placed(name: str, optimum: str, rng: Generator) -> Benchmark:
@@ -42,7 +36,7 @@ def placed(name: str, optimum: str, rng: Generator) -> Benchmark:
     shifts = {
         "plain": None,
         "shifted": 0.2 * bound,
-        "scattered": rng.uniform(-0.5, 0.5, 30) * bound,
+        "scattered": scattered(bound, 30, rng),
     }
     return benchmark(name, shift=shifts[optimum])
 
@@ -75,6 +69,16 @@ def function_run(case: Row, seed: RunSeed) -> Row:
     return {"best": minimize(f, population=N, max_evaluations=N * T, rng=rng, **options).fun}
 
 
+def twin_run(case: Row, seed: RunSeed) -> Row:
+    """The best value of a variant's twin, which takes the same terms in a random order."""
+    N, T = case["population"], case["iterations"]
+    rng = np.random.Generator(np.random.SFC64(seed.own))
+    terms = placebo("shuffled", chaotic_map(VARIANTS[case["method"]], T, normalized=True), rng)
+    options: Row = {"method": "woa", "schedule": schedule(T, terms, mixing=case["mixing"])}
+    result = minimize(benchmark(case["function"]), population=N, iterations=T, rng=rng, **options)
+    return {"best": result.fun}
+
+
 def origin_run(case: Row, seed: RunSeed) -> Row:
     """The J that a hybrid reaches when the same data are moved, which leaves J's minimum alone."""
     dataset, N = load_dataset(case["dataset"]), case["population"]
@@ -93,14 +97,13 @@ def _cases(**levels: Iterable[object]) -> list[Row]:
 
 
 def _on_functions(name: str, cases: list[Row], runs: int, seed: int, **settings: int) -> Experiment:
-    woa = ["paperlib.optimizers.woa"]
-    return Experiment(f"controls_{name}", function_run, cases, runs, seed, settings, modules=woa)
+    return Experiment(f"controls_{name}", function_run, cases, runs, seed, settings)
 
 
 def _moves(*methods: str) -> list[Row]:
-    movable = [name for name in FUNCTIONS if name != "F8"]  # F8's optimum is far out already
+    movable = [name for name in PAPER_FUNCTIONS if name != "F8"]  # F8's optimum is far out already
     return [
-        *_cases(function=FUNCTIONS, optimum=["plain"], method=methods),
+        *_cases(function=PAPER_FUNCTIONS, optimum=["plain"], method=methods),
         *_cases(function=movable, optimum=["shifted"], method=methods),
         *_cases(function=["F1"], optimum=["scattered"], method=methods),
     ]
@@ -116,6 +119,17 @@ def placebos(
     return _on_functions(
         "placebos", cases, runs, seed, population=population, iterations=iterations
     )
+
+
+def twins(
+    runs: int = 30, population: int = 50, iterations: int = 1000, seed: int = 0
+) -> Experiment:
+    """A shuffled twin for each of Paper B's significant gains, under each schedule."""
+    mixings = [reading.value for reading in READINGS["schedule"]]
+    cases = _cases(function=GAINS, method=CHAOTIC, mixing=mixings)
+    cases += _cases(function=["F7"], method=["CWOA4"], mixing=mixings)
+    settings = {"population": population, "iterations": iterations}
+    return Experiment("controls_twins", twin_run, cases, runs, seed, settings)
 
 
 def shifts(
@@ -136,7 +150,9 @@ def slow_shifts(
 
 def populations(runs: int = 100, iterations: int = 1000, seed: int = 0) -> Experiment:
     """Plain WOA with the 50 whales that Paper B states, and with fewer."""
-    cases = _cases(function=FUNCTIONS, optimum=["plain"], method=["WOA"], population=[20, 30, 50])
+    cases = _cases(
+        function=PAPER_FUNCTIONS, optimum=["plain"], method=["WOA"], population=[20, 30, 50]
+    )
     return _on_functions("populations", cases, runs, seed, iterations=iterations)
 
 
@@ -151,4 +167,4 @@ def origins(
     return Experiment("controls_origins", origin_run, cases, runs, seed, settings, data)
 
 
-EXPERIMENTS = (placebos, shifts, slow_shifts, populations, origins)
+EXPERIMENTS = (placebos, twins, shifts, slow_shifts, populations, origins)

@@ -12,15 +12,17 @@ from paperlib.papers.paper_a import claims as paper_a
 from paperlib.papers.paper_a.protocol import experiment
 from paperlib.papers.paper_b_clustering import claims as paper_b_clustering
 from paperlib.papers.paper_b_clustering.protocol import clustering
+from paperlib.papers.paper_b_clustering.readings import other_readings as clustering_readings
 from paperlib.papers.paper_b_functions import claims as paper_b_functions
 from paperlib.papers.paper_b_functions.protocol import table3
+from paperlib.papers.paper_b_functions.readings import other_readings as table3_readings
 
 LIMITS = {"runs": (2, 4_000), "population": (5, 100_000), "iterations": (3, 100_000)}
 
 
 class Findings(NamedTuple):
     claims: list[Claim]
-    tables: dict[str, pd.DataFrame]  # the runs of paper_a, table3, placebos, shifts and clustering
+    tables: dict[str, pd.DataFrame]  # each experiment's runs
     provenance: list[str]  # a sentence for each
 
 
@@ -40,23 +42,24 @@ def every_claim(
     out: Folder | None = None,
     recompute: bool = False,
 ) -> Findings:
-    """Read or run the five experiments that the claims rest on, and judge them.
+    """Read or run the experiments that the claims rest on, and judge them.
 
-    None leaves each its own protocol: they differ in runs (20 to 500) and in iterations.
+    None leaves each its own protocol: Paper A's has fewer iterations.
     """
     protocol = overrides(runs=runs, population=population, iterations=iterations)
     experiments = {
         "paper_a": experiment(seed=seed, **protocol),
         "table3": table3(seed=seed, **protocol),
-        "placebos": controls.placebos(seed=seed, **protocol),
-        "shifts": controls.shifts(seed=seed, **protocol),
+        "table3 readings": table3_readings(seed=seed, **protocol),
+        "twins": controls.twins(seed=seed, **protocol),
         "clustering": clustering(seed=seed, **protocol),
+        "clustering readings": clustering_readings(seed=seed, **protocol),
     }
     results = {name: run(one, out=out, recompute=recompute) for name, one in experiments.items()}
     tables = {name: result.table for name, result in results.items()}
     claims = [
         *paper_a.claims(tables["paper_a"]),
-        *paper_b_functions.claims(tables["table3"], tables["placebos"], tables["shifts"]),
-        *paper_b_clustering.claims(tables["clustering"]),
+        *paper_b_functions.claims(tables["table3"], tables["table3 readings"], tables["twins"]),
+        *paper_b_clustering.claims(tables["clustering"], tables["clustering readings"]),
     ]
     return Findings(claims, tables, [result.provenance for result in results.values()])

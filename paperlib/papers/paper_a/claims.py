@@ -1,36 +1,117 @@
-"""The claims of Paper A's sections 4 and 5, judged from the runs of `experiments.paper_a`."""
+"""The claims of Paper A's sections 3 to 5."""
 
-from collections.abc import Sequence
-from functools import cache
-from itertools import product
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from paperlib.files import DATA
-from paperlib.papers.ledger import NOT_TESTABLE, Claim, survival, verdict
-from paperlib.papers.paper_a.protocol import sampled_generations
-from paperlib.statistics import holm, rank_sum, signed_rank
+from paperlib.papers.ledger import NO_GAIN, OUR_QUESTION, Claim, Finding, judged, too_few_runs
+from paperlib.papers.paper_a.protocol import DATASETS
+from paperlib.papers.paper_a.readings import READINGS
+from paperlib.papers.paper_a.scoring import (
+    PROPOSED,
+    RIVALS,
+    TIE,
+    TOLERANCE,
+    averages,
+    duels,
+    sample,
+    scored,
+    settings,
+)
 
-PROPOSED, RIVALS = "TLBO-KFCM", ("PSO-KFCM", "GA-KFCM")
-SETTINGS = {  # start, sigma_factor, budget
-    "paper": ("fcm", 1.0, "generations"),
-    "σ/10": ("fcm", 0.1, "generations"),
-    "10σ": ("fcm", 10.0, "generations"),
-    "uniform": ("uniform", 1.0, "generations"),
-    "equal budget": ("fcm", 1.0, "evaluations"),
-    "uniform, equal budget": ("uniform", 1.0, "evaluations"),
-}
-SAME_GENERATIONS, SAME_EVALUATIONS = tuple(SETTINGS)[:4], tuple(SETTINGS)[4:]
-TIE = 1e-5  # fitness values this close, relatively, agree in the five digits that the paper prints
-TARGET = 1e-3  # a run has arrived once it is this near the best fitness that any run found
 FAR_FEWER = 25 / 30  # the narrowest lead in iterations that the paper's tables count as one
 RECOVERED = 0.5  # the adjusted Rand index from which clusters count as the classes
-AGREES = 0.05  # a fitness this near the printed one, relatively, reproduces it
-ALPHA = 0.05
+NOT_RUN = Finding([], "Its data sets were not run.")
 
-_sampled = cache(sampled_generations)
+
+class Measure(NamedTuple):
+    column: str  # whose averages the paper's test compares
+    name: str
+    ahead: Callable[[pd.Series, pd.Series], pd.Series]  # of our averages and a rival's
+    control: str  # the column that the controls test
+    control_name: str
+    budgets: Sequence[str]  # the paper's test uses the last, and the controls all
+    points: Sequence[str]  # the open points that bear on it
+
+
+FITNESS = Measure(
+    "fitness", "mean fitness", lambda x, y: x <= (1 - TIE) * y,
+    "fitness", "fitness", ["evaluations", "generations"], ["width"],
+)  # fmt: skip
+ITERATIONS = Measure(
+    "iterations", "median count of iterations", lambda x, y: (x < y) & (x <= FAR_FEWER * y),
+    "generations_needed", "generations to reach the best fitness", ["generations"], [*READINGS],
+)  # fmt: skip
+COST = Measure(
+    "evaluations_needed", "median count of evaluations to reach the best fitness", pd.Series.lt,
+    "evaluations_needed", "evaluations to reach the best fitness", ["evaluations"], [*READINGS],
+)  # fmt: skip
+ACCURACY = Measure(
+    "ari", "mean adjusted Rand index", lambda x, y: x.round(2) > y.round(2),
+    "ari", "the adjusted Rand index", ["generations"], ["width"],
+)  # fmt: skip
+
+
+class Contest(NamedTuple):
+    """A claim that TLBO-KFCM is ahead of its rivals."""
+
+    claim: Claim
+    measure: Measure
+    rivals: Sequence[str] = RIVALS
+    datasets: Sequence[str] = DATASETS
+
+
+def _claim(name: str, section: str, text: str, printed: str, headline: str = "") -> Claim:
+    return Claim(f"A {name}", section, text, printed, headline=f"A {headline or name}")
+
+
+# fmt: off
+CONTESTS = [
+    Contest(_claim("fitness", "5", "TLBO-KFCM reaches a lower fitness than PSO and GA.",
+        "It is lower in 5 of Table 2's 10 comparisons."), FITNESS),
+    Contest(_claim("iris fitness", "4.1", "On Iris, TLBO-KFCM's fitness is below PSO's and GA's.",
+        "It is 0.39153, against 0.40053 for PSO and 0.39429 for GA.", "fitness"),
+        FITNESS, datasets=["iris"]),
+    Contest(_claim("beats KFCM", OUR_QUESTION,
+        "Does TLBO-KFCM find the classes better than plain KFCM?",
+        "It gives no number for KFCM, which minimises another objective.", "fitness"),
+        ACCURACY, ["KFCM"]),
+    Contest(_claim("iterations", "5", "TLBO-KFCM needs far fewer iterations than PSO and GA.",
+        "It needs fewer in 8 of Table 2's 10 comparisons."), ITERATIONS),
+    Contest(_claim("iris iterations", "4.1",
+        "On Iris, TLBO-KFCM needs far fewer iterations than PSO and GA.",
+        "It needs 15 (23 in the text), against 50 for PSO and 150 for GA.", "iterations"),
+        ITERATIONS, datasets=["iris"]),
+    Contest(_claim("crescent iterations", "4.1",
+        "On the crescent, TLBO-KFCM needs far fewer iterations than PSO and GA.",
+        "It needs 14, against 84 for PSO and 89 for GA.", "iterations"),
+        ITERATIONS, datasets=["crescent_full_moon"]),
+    Contest(_claim("kernel iterations", "4.2",
+        "TLBO needs far fewer iterations with the kernel than without it.",
+        "It needs fewer on 4 of Table 3's 5 data sets.", "iterations"), ITERATIONS, ["TLBO-FCM"]),
+    Contest(_claim("many features", "4.2",
+        "The kernel saves TLBO iterations where there are many features (Wine and Zoo).",
+        "It needs 50 and 25 iterations with the kernel, and 10 and 30 without.", "iterations"),
+        ITERATIONS, ["TLBO-FCM"], ["wine", "zoo"]),
+    Contest(_claim("cost", "4.1, 5", "TLBO-KFCM takes less computation than PSO and GA.",
+        "This is inferred from the iterations, and not measured."), COST),
+]
+RECOVERIES = {
+    "crescent_full_moon": _claim("crescent clusters", "3.1, 4.1",
+        "TLBO-KFCM separates clusters that no straight line can, such as a moon in a crescent.",
+        "It is proposed for such data. Figure 4, which our copy lacks, shows two clusters."),
+    "iris": _claim("iris clusters", "4.1", "TLBO-KFCM finds the three species of Iris.",
+        "Figure 2 shows them.", "crescent clusters"),
+}
+KERNEL_VALUES = _claim("kernel values", "4.1", "The kernel hybrids reach the printed values.",
+    "Tables 2 and 3 give values from 3.7e-5 to 0.40.", "fitness")
+FCM_VALUES = _claim("FCM values", "4.2", "TLBO-FCM reaches the printed fitness values.",
+    "Table 3 gives values from 0.017 to 139,200.", "fitness")
+# fmt: on
 
 
 def printed() -> pd.DataFrame:
@@ -38,163 +119,103 @@ def printed() -> pd.DataFrame:
     return pd.read_csv(DATA / "printed" / "paper_a_tables2_3.csv", index_col=[0, 1, 2]).sort_index()
 
 
-def progress(run: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A hybrid run's sampled generations, with the evaluations spent and best fitness by each."""
-    t = _sampled(int(run.generations)).copy()
-    spent = run.evaluations - run.cost * (run.generations - t)
-    return t, spent, run.fitness * (1 + 1e-6 * run.excess)
-
-
-def scored(runs: pd.DataFrame) -> pd.DataFrame:
-    """The runs with their `setting`, the `best` fitness of any run on the same objective, their
-    relative `gap` to it, and the generations and evaluations needed to arrive (inf for never)."""
-    names = {setting: name for name, setting in SETTINGS.items()}
-    objective = [runs.dataset, runs.sigma_factor, runs.method == "TLBO-FCM"]
-    runs = runs.assign(
-        setting=[
-            names[key] for key in zip(runs.start, runs.sigma_factor, runs.budget, strict=True)
-        ],
-        best=runs.fitness.groupby(objective).transform("min"),
-        gap=lambda table: table.fitness / table.best - 1,
-    )
-    needed = np.full((len(runs), 2), np.nan)
-    for i, run in enumerate(runs.itertuples()):
-        if run.method != "KFCM":
-            t, spent, fitness = progress(run)
-            arrived = np.c_[t, spent][fitness <= (1 + TARGET) * run.best]
-            needed[i] = arrived[0] if len(arrived) else np.inf
-    return runs.assign(generations_needed=needed[:, 0], evaluations_needed=needed[:, 1])
-
-
-def duels(
-    runs: pd.DataFrame, measure: str, rivals: Sequence[str], settings: Sequence[str]
-) -> pd.DataFrame:
-    """Test TLBO-KFCM against each rival on each data set and setting, in `scored` runs.
-
-    `effect` runs from -1 (always behind) to 1 (always ahead), `p` is Holm's over the whole table,
-    and `outcome` is "ahead", "level" or "behind". Only for "ari" is more better.
-    """
-    loss = np.minimum(runs[measure], 1e12) * (-1 if measure == "ari" else 1)  # never ranks last
-    loss, floor = (np.log(loss), TIE) if measure == "fitness" else (loss, 0.0)
-    cells = runs.assign(loss=loss).sort_values("run").groupby(["dataset", "method", "setting"])
-    samples, rows = {key: cell.to_numpy() for key, cell in cells.loss}, []
-    for dataset, rival, setting in product(runs.dataset.unique(), rivals, settings):
-        no_kernel = rival == "TLBO-FCM" and "σ" in setting
-        x = samples[dataset, PROPOSED, setting]
-        y = samples[dataset, rival, "paper" if no_kernel else setting]
-        if SETTINGS[setting][0] == "fcm" and rival != "KFCM":  # run r has the same start in both
-            lead = np.where(abs(y - x) < floor, 0.0, y - x)
-            p, effect = signed_rank(lead, np.zeros(len(x))).pvalue, np.sign(lead).mean()
-        else:
-            _, p, effect = rank_sum(y, x, floor)
-        rows.append((dataset, rival, setting, effect, p))
-    table = pd.DataFrame(rows, columns=["dataset", "rival", "setting", "effect", "p"])
-    table["p"] = holm(table.p) if rows else []
-    side = np.sign(table.effect) * (table.p < ALPHA)
-    return table.assign(outcome=side.map({1: "ahead", 0: "level", -1: "behind"}))
-
-
 def claims(runs: pd.DataFrame) -> list[Claim]:
-    """The ledger's rows for Paper A. A claim about data sets that were not run is not testable."""
-    runs = scored(runs)
-    iris, crescent = (runs[runs.dataset == name] for name in ("iris", "crescent_full_moon"))
-    wide = runs[runs.dataset.isin(["wine", "zoo"])]
-    fitness = "fitness", (*SAME_EVALUATIONS, *SAME_GENERATIONS)
-    generations = "generations_needed", SAME_GENERATIONS
-    rows = [
-        ("iris clusters", "4.1", "TLBO-KFCM finds Iris's three species", "Figure 2",
-         _recovery(iris)),
-        ("iris fitness", "4.1", "Lower fitness than PSO and GA on Iris",
-         "0.39153 against 0.40053 and 0.39429", _contest(iris, "fitness", RIVALS, *fitness)),
-        ("iris iterations", "4.1", "Far fewer iterations than PSO and GA on Iris",
-         "15 (23 in the text) against 50 and 150",
-         _contest(iris, "iterations", RIVALS, *generations)),
-        ("crescent clusters", "4.1", "TLBO-KFCM parts the moon from the crescent (our reading)",
-         "Figure 4", _recovery(crescent)),
-        ("crescent iterations", "4.1", "Far fewer iterations than PSO and GA on the crescent",
-         "14 against 84 and 89", _contest(crescent, "iterations", RIVALS, *generations)),
-        ("kernel values", "4.1", "The kernel fitness values of Tables 2 and 3", "3.7e-5 to 0.40",
-         ("any value, by choice of σ", NOT_TESTABLE, NOT_TESTABLE, "the paper gives no σ")),
-        ("beats KFCM", "4.1", "Lower fitness than plain KFCM (implied)", "no number for KFCM",
-         _contest(runs, "fitness", ["KFCM"], "fitness", SAME_GENERATIONS[:3])),
-        ("FCM values", "4.2", "TLBO-FCM's fitness values in Table 3", "0.017 to 1.4e5",
-         _fcm_values(runs)),
-        ("kernel iterations", "4.2", "Far fewer iterations than TLBO-FCM", "fewer on 4 of 5 sets",
-         _contest(runs, "iterations", ["TLBO-FCM"], *generations)),
-        ("many features", "4.2", "Better than TLBO-FCM with many features (Wine, Zoo)",
-         "50 and 25 iterations against 10 and 30",
-         _contest(wide, "iterations", ["TLBO-FCM"], "ari", SAME_GENERATIONS)),
-        ("fitness", "5", "Lower fitness than PSO and GA", "lower in 5 of Table 2's 10 pairs",
-         _contest(runs, "fitness", RIVALS, *fitness)),
-        ("iterations", "5", "Far fewer iterations than PSO and GA", "fewer in 8 of 10 pairs",
-         _contest(runs, "iterations", RIVALS, *generations)),
-        ("cost", "4.1, 5", "Less computation than PSO and GA", "inferred from the iterations",
-         _contest(runs, "iterations", RIVALS, "evaluations_needed", SAME_EVALUATIONS)),
-    ]  # fmt: skip
-    return [Claim(f"A {name}", *words, *found) for name, *words, found in rows]  # type: ignore
-
-
-_Finding = tuple[str, str, str, str]  # measured, verdict, controls, evidence
-_NOT_RUN = "not run", NOT_TESTABLE, NOT_TESTABLE, "not run"
-
-
-def _contest(
-    runs: pd.DataFrame, measure: str, rivals: Sequence[str], control: str, settings: Sequence[str]
-) -> _Finding:
-    """A lead in `measure`, by comparing two averages as the paper compares two numbers.
-
-    It survives where it is significant in `control` under the first setting and no other
-    setting significantly reverses it.
-    """
+    """The ledger's rows for Paper A, from the runs on its own data sets: none without those."""
+    runs = runs[runs.dataset.isin(DATASETS)]
     if runs.empty:
-        return _NOT_RUN
-    methods, values = [PROPOSED, *rivals], runs[runs.setting == "paper"].set_index("method")
-    average, margin = ("mean", 1 - TIE) if measure == "fitness" else ("median", FAR_FEWER)
-    typical = values.pivot_table(measure, "dataset", "method", average)
-    ratios = typical[list(rivals)].rdiv(typical[PROPOSED], axis=0).melt().value
+        return []
+    at = cache(partial(scored, runs))
+    rows = []
+    for contest in CONTESTS:
+        points = {point: READINGS[point] for point in contest.measure.points}
+        tests = (partial(test, at, contest) for test in (_lead, _tested_lead))
+        rows.append(judged(contest.claim, points, *tests))
+    for dataset, claim in RECOVERIES.items():
+        some = at(TOLERANCE)[runs.dataset == dataset]
+        tests = (partial(test, some) for test in (_recovery, _recovery_from_any_start))
+        rows.append(judged(claim, {"width": READINGS["width"]}, *tests))
+    no_sigma = Finding([], "The paper gives no σ, and some σ gives any value.")
+    rows.append(judged(KERNEL_VALUES, {}, lambda: no_sigma, lambda: NO_GAIN))
+    rows.append(judged(FCM_VALUES, {}, lambda: _fcm_values(at(TOLERANCE)), lambda: NO_GAIN))
+    return rows
+
+
+def compared(
+    runs: pd.DataFrame, measure: Measure, rivals: Sequence[str] = RIVALS, width: float = 1.0
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The averages of `scored` runs on each data set, and whether TLBO-KFCM leads each rival."""
+    typical = averages(runs, measure.column, rivals, settings(measure.budgets[-1], width)[0])
+    ahead = {rival: measure.ahead(typical[PROPOSED], typical[rival]) for rival in rivals}
+    return typical, pd.DataFrame(ahead)
+
+
+Scored = Callable[[float], pd.DataFrame]  # the scored runs at a tolerance
+
+
+def _lead(at: Scored, contest: Contest, width: float, tolerance: float = TOLERANCE) -> Finding:
+    """The paper's test: compare two averages, as it compares two numbers."""
+    _, measure, rivals, datasets = contest
+    runs = at(tolerance)[at(tolerance).dataset.isin(datasets)]
+    if runs.empty:
+        return NOT_RUN
+    typical, ahead = compared(runs, measure, rivals, width)
     if len(typical) == 1:
-        cells = (values.loc[[method], measure] for method in methods)
-        digits = 6 if measure == "fitness" else 4
-        ours, *theirs = (f"{c.agg(average):.{digits}g} (sd {c.std():.2g})" for c in cells)
-        measured = f"{ours} against {' and '.join(theirs)}"
+        ours, *theirs = (f"{x:.6g}" if np.isfinite(x) else "never" for x in typical.iloc[0])
+        against = " and ".join(f"{x} for {rival}" for x, rival in zip(theirs, rivals, strict=True))
+        text = f"Its {measure.name} is {ours}, against {against}."
     else:
-        measured = (
-            f"ahead in {sum(ratios <= margin)} of {len(ratios)} pairs; "
-            f"ratio of {measure} {ratios.min():.3f} to {ratios.max():.3f}"
-        )
-    tests = duels(runs, control, rivals, settings)
-    pairs = (outcomes for _, outcomes in tests.groupby(["dataset", "rival"]).outcome)
-    holds = [o.iloc[0] == "ahead" and not (o == "behind").any() for o in pairs]
-    tallies = (
-        f"{rival} {'/'.join(str(sum(t.outcome == o)) for o in ('ahead', 'level', 'behind'))}, "
-        f"effect {t.effect.mean():+.2f}"
-        for rival, t in tests.groupby("rival", sort=False)
-    )
-    name = "ARI" if control == "ari" else control.replace("_", " ")
-    evidence = f"{name}, tests ahead/level/behind: {'; '.join(tallies)}"
-    return measured, verdict(ratios <= margin), survival(holds), evidence
+        counts = " and ".join(f"of {rival} on {ahead[rival].sum()}" for rival in rivals)
+        text = f"By its {measure.name}, it is ahead {counts} of {len(typical)} data sets."
+    return Finding(list(ahead.to_numpy().ravel()), text)
 
 
-def _recovery(runs: pd.DataFrame) -> _Finding:
-    """TLBO-KFCM's clusters are the classes, in the paper's setting and then in every one."""
+def _tested_lead(
+    at: Scored, contest: Contest, width: float, tolerance: float = TOLERANCE
+) -> Finding:
+    """The controls: that lead is significant in the first setting, and no other reverses it."""
+    _, measure, rivals, datasets = contest
+    runs = at(tolerance)[at(tolerance).dataset.isin(datasets)]
     if runs.empty:
-        return _NOT_RUN
-    ari = runs[runs.method == PROPOSED].groupby("setting").ari.agg(["mean", "std"])
-    (mean, sd), means = ari.loc["paper"], ari["mean"]
-    evidence = f"mean ARI {means.min():z.2f} to {means.max():z.2f} over σ, starts and budgets"
-    grades = verdict([mean >= RECOVERED]), survival(means >= RECOVERED)
-    return f"ARI {mean:z.2f} (sd {sd:.2f})", *grades, evidence
+        return NOT_RUN
+    names = [name for budget in measure.budgets for name in settings(budget, width)]
+    tests = duels(runs, measure.control, rivals, names[:1] if "KFCM" in rivals else names)
+    if reason := too_few_runs(runs.run.nunique(), len(tests), paired="KFCM" not in rivals):
+        return reason
+    ahead = compared(runs, measure, rivals, width)[1]
+    holds = [
+        ahead.loc[pair] and outcomes.iloc[0] == "ahead" and not (outcomes == "behind").any()
+        for pair, outcomes in tests.groupby(["dataset", "rival"]).outcome
+    ]
+    first = tests[tests.setting == names[0]]
+    tallies = " ".join(
+        f"Against {rival} it is significantly ahead on {sum(found == 'ahead')} of {len(found)} "
+        f"data sets, and behind on {sum(found == 'behind')}."
+        for rival, found in first.groupby("rival", sort=False).outcome
+    )
+    budget = ", on equal budgets" * (measure.budgets[0] == "evaluations")
+    return Finding(holds, f"The test is of {measure.control_name}{budget}. {tallies}")
 
 
-def _fcm_values(runs: pd.DataFrame) -> _Finding:
-    """TLBO-FCM's mean fitness is the printed one, from the paper's start and from a uniform one."""
-    ours = runs[runs.method == "TLBO-FCM"].pivot_table("fitness", "dataset", "setting")
-    ratios = ours.div(printed().fitness.loc[3, :, "TLBO-FCM"], axis=0).dropna()
-    if ratios.empty:
-        return _NOT_RUN
-    agree = abs(ratios - 1) <= AGREES
-    count = f"within {AGREES:.0%} on {{}} of {len(agree)} sets".format
-    spread = f"ours is {ratios.paper.min():.2g} to {ratios.paper.max():.2g} times the printed"
-    evidence = f"uniform start: {count(agree.uniform.sum())}; the paper states no scaling"
-    grades = verdict(agree.paper), survival(agree.all(axis=1))
-    return f"{count(agree.paper.sum())}; {spread}", *grades, evidence
+def _recovery(runs: pd.DataFrame, width: float) -> Finding:
+    if runs.empty:
+        return NOT_RUN
+    ari = sample(runs, PROPOSED, settings("generations", width)[0]).ari.mean()
+    text = f"Its mean adjusted Rand index is {ari:z.2f}, where 1 is perfect and 0 is chance."
+    return Finding([ari >= RECOVERED], text)
+
+
+def _recovery_from_any_start(runs: pd.DataFrame, width: float) -> Finding:
+    if runs.empty:
+        return NOT_RUN
+    ours = runs[(runs.method == PROPOSED) & (runs.sigma_factor == width)]
+    means = ours.groupby("setting").ari.mean()
+    text = f"Other starts and budgets move that index by at most {np.ptp(means):.2f}."
+    return Finding(list(means >= RECOVERED), text)
+
+
+def _fcm_values(runs: pd.DataFrame) -> Finding:
+    ours = sample(runs, "TLBO-FCM", "paper").groupby("dataset", sort=False).fitness.mean()
+    ratios = ours / printed().fitness.loc[3, :, "TLBO-FCM"][ours.index]
+    listed = ", ".join(f"{x:.3g} on {name.replace('_', ' ')}" for name, x in ratios.items())
+    reason = "The paper states neither its scaling nor its synthetic sets' sizes."
+    return Finding([], f"{reason} Our value over the printed one is {listed}.")

@@ -8,7 +8,6 @@ except in plain KFCM, which starts from random memberships and has no population
 
 import warnings
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +21,9 @@ from paperlib.clustering.fcm import KernelFuzzyCMeans
 from paperlib.clustering.hybrid import MetaheuristicFCM
 from paperlib.clustering.models import Euclidean, Gaussian
 from paperlib.compiled import Array
-from paperlib.datasets import load_dataset
 from paperlib.experiments.record import Row
 from paperlib.experiments.runner import CHECKPOINTS, Experiment, RunSeed, rounded
+from paperlib.papers.inputs import dataset_of
 
 DATASETS = ("iris", "wine", "zoo", "crescent_full_moon", "half_kernel")
 KERNEL_HYBRIDS = ("TLBO-KFCM", "PSO-KFCM", "GA-KFCM")
@@ -41,11 +40,11 @@ CONDITIONS = (  # start, sigma_factor, budget, methods; the first is the paper's
     ("fcm", 10.0, "generations", ("KFCM", *KERNEL_HYBRIDS)),
     ("uniform", 1.0, "generations", (*KERNEL_HYBRIDS, "TLBO-FCM")),
     ("fcm", 1.0, "evaluations", (*KERNEL_HYBRIDS, "Random search")),
+    ("fcm", 0.1, "evaluations", KERNEL_HYBRIDS),
+    ("fcm", 10.0, "evaluations", KERNEL_HYBRIDS),
     ("uniform", 1.0, "evaluations", (*KERNEL_HYBRIDS, "Random search")),
 )
-SETTLED = 1e-4  # a run has converged once it is this near, relatively, to its final fitness
-
-_load = cache(load_dataset)
+TOLERANCES = (1e-2, 1e-3, 1e-4, 1e-5)  # a run has settled once it is this near its final fitness
 
 
 def kernel_width(X: Array) -> float:
@@ -59,8 +58,8 @@ def sampled_generations(last: int) -> NDArray[np.int64]:
 
 
 def one_run(case: Row, seed: RunSeed) -> Row:
-    """Cluster once. `fitness` is Eq. 15, and `iterations` the paper's "No. of iterations"."""
-    dataset = _load(case["dataset"])
+    """Cluster once. `fitness` is Eq. 15, and `settled` "No. of iterations" at each tolerance."""
+    dataset = dataset_of(case)
     X, c = dataset.data, len(dataset.target_names)
     sigma = case["sigma_factor"] * kernel_width(X)
     V, progress = (_textbook if case["method"] == "KFCM" else _hybrid)(case, seed, X, c, sigma)
@@ -80,7 +79,7 @@ def _textbook(case: Row, seed: RunSeed, X: Array, c: int, sigma: float) -> tuple
     model = KernelFuzzyCMeans(c, m=2, sigma=sigma, swaps=0, init="random", random_state=seed.own)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model.fit(X)  # centres that coincide are one of the baseline's results
-    return model.cluster_centers_, {"iterations": model.n_iter_}
+    return model.cluster_centers_, {"updates": model.n_iter_}
 
 
 def _hybrid(case: Row, seed: RunSeed, X: Array, c: int, sigma: float) -> tuple[Array, Row]:
@@ -105,7 +104,7 @@ def _hybrid(case: Row, seed: RunSeed, X: Array, c: int, sigma: float) -> tuple[A
         history = np.append(start.fit(X).objective_, history)
     excess, last = history / (history[-1] or 1.0) - 1, len(history) - 1
     return model.cluster_centers_, {
-        "iterations": int(np.argmax(excess <= SETTLED)),
+        "settled": [np.argmax(excess <= tolerance) for tolerance in TOLERANCES],
         "generations": last,
         "evaluations": int(model.evaluations_[-1]),
         "cost": int(model.evaluations_[-1] - N) // last,  # evaluations in a generation
@@ -120,24 +119,25 @@ def experiment(
     population: int = 50,
     iterations: int = 150,
     seed: int = 0,
+    table: str | None = None,
 ) -> Experiment:
-    """Every method under every condition, on each data set."""
+    """Every method under every condition, on each data set. `table` is as in `dataset_of`."""
     cases = [
         {"dataset": name, "method": method, "start": start, "sigma_factor": k, "budget": budget}
         for name in datasets
         for start, k, budget, methods in CONDITIONS
         for method in methods
     ]
-    sets = {name: load_dataset(name) for name in datasets}
+    settings = {"population": population, "iterations": iterations, "table": table}
+    sets = {name: dataset_of(settings | {"dataset": name}) for name in datasets}
     return Experiment(
         "paper_a",
         one_run,
         cases,
         runs=runs,
         seed=seed,
-        settings={"population": population, "iterations": iterations},
+        settings=settings,
         data={name: np.c_[rounded(one.data, 9), one.target] for name, one in sets.items()},
-        modules=[f"paperlib.optimizers.{name}" for name in SEARCHES.values()],
     )
 
 

@@ -1,217 +1,232 @@
-"""What Paper B says of its Tables 4 to 6, judged from a table of clustering runs.
+"""What Paper B says of its Tables 4 to 6. Each claim sets some algorithms against their rivals."""
 
-Each claim sets some algorithms, one at a time, against their rivals. By the paper's test one wins
-if it is ahead of every rival at four decimals. Under the controls it must also beat every rival in
-a rank-sum test, of the Euclidean J or of the adjusted Rand index, after Holm's correction.
-"""
-
-from collections.abc import Collection, Iterable
+from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from paperlib.papers.ledger import Claim, survival, verdict
-from paperlib.papers.paper_b_clustering.protocol import CHEBYSHEV, NORMALIZED, PLAIN, UNNORMALIZED
-from paperlib.statistics import holm, rank_sum
+from paperlib.papers.ledger import (
+    NO_GAIN,
+    OUR_QUESTION,
+    Claim,
+    Finding,
+    OpenPoints,
+    judged,
+    too_few_runs,
+)
+from paperlib.papers.paper_b_clustering.protocol import (
+    ALGORITHMS,
+    CHEBYSHEV,
+    DATASETS,
+    NORMALIZED,
+    PLAIN,
+    UNNORMALIZED,
+)
+from paperlib.papers.paper_b_clustering.readings import BEARS_ON, READINGS, under
+from paperlib.papers.paper_b_clustering.scoring import (
+    BEST,
+    MEAN,
+    Contests,
+    J,
+    Measure,
+    against,
+    by_map,
+    winners,
+)
 
-ALPHA = 0.05
-FLOOR = 1e-6  # a smaller difference is a tie: as a share of J, or in an index
 BASELINES = ("k-means", "FCM", *PLAIN)
-Contests = dict[str, list[str]]  # each algorithm's rivals
-
-
-class Measure(NamedTuple):
-    name: str
-    summary: str  # of the runs, for the paper's test
-    columns: list[str]  # which must all be ahead
-    control: str  # the column that the controls test
-    sign: int  # 1 if higher is better
-
-
-J = Measure("mean J", "mean", ["objective"], "euclidean", -1)
-MEAN = Measure("mean indices", "mean", ["ari", "rand"], "ari", 1)
-BEST = Measure("best indices", "max", ["ari", "rand"], "ari", 1)
+TWO_RULERS = Finding(
+    [], "These are values of different objectives. The paper itself warns against comparing them."
+)
 
 
 class Statement(NamedTuple):
     key: str
     text: str
     contests: Contests
+    headline: str  # the key of the conclusion that it supports
     measure: Measure = MEAN
     needed: int | None = None  # how many must hold, if not all
     denied: bool = False  # the paper says that they do not win
 
 
-def against(algorithms: Iterable[str], rivals: Collection[str]) -> Contests:
-    """Each algorithm against all the rivals."""
-    return {name: [rival for rival in rivals if rival != name] for name in algorithms}
-
-
-def by_map(algorithms: Iterable[str], rivals: Iterable[str]) -> Contests:
-    """Each algorithm against the rival with the same chaotic map."""
-    return {name: [rival] for name, rival in zip(algorithms, rivals, strict=True)}
-
-
-def _beats(key: str, name: str, rival: str, measure: Measure = MEAN) -> Statement:
-    return Statement(key, f"{name} beats {rival}", {name: [rival]}, measure)
-
-
-def _best_run(name: str) -> Statement:
-    rivals = (*BASELINES, *CHEBYSHEV)
-    return Statement("best run", f"{name} leads Table 4", against([name], rivals), BEST)
-
-
-_C = Statement("-c", "FCWOA-c beats the baselines", against(CHEBYSHEV, BASELINES))
+# fmt: off
+_CWOA = Statement("CWOA", "the chaotic whales beat plain FCM", against(NORMALIZED, ["FCM"]), "FCM")
+_C = Statement("-c", "the Chebyshev variants beat all seven baselines",
+    against(CHEBYSHEV, BASELINES), "distance")
 _C_J, _C_BEST = _C._replace(key="-c J", measure=J), _C._replace(key="-c best run", measure=BEST)
-_C_FCM = Statement("-c FCM", "FCWOA-c beats FCM", against(CHEBYSHEV, ["FCM"]))
-_CWOA = Statement("CWOA", "FCM-CWOA beats FCM", against(NORMALIZED, ["FCM"]))
-_DISTANCE = Statement("distance", "FCWOA-c beats FCM-CWOA", by_map(CHEBYSHEV, NORMALIZED))
-_HELPS = Statement("normalising", "FCM-CWOA beats FCM-CWOA*", by_map(NORMALIZED, UNNORMALIZED))
-_HURTS = Statement("normalising", "FCM-CWOA* beats FCM-CWOA", by_map(UNNORMALIZED, NORMALIZED))
-_LEADERS = against(["FCM", "FCM-ALO", "FCM-PSO", "FCM-GWO"], ["k-means", "FCM-SCA", *CHEBYSHEV])
+_C_FCM = Statement("-c FCM", "the Chebyshev variants beat plain FCM",
+    against(CHEBYSHEV, ["FCM"]), "distance")
+_HELPS = Statement("normalising", "normalised maps beat unnormalised ones",
+    by_map(NORMALIZED, UNNORMALIZED), "normalising")
+_HURTS = Statement("normalising", "unnormalised maps beat normalised ones",
+    by_map(UNNORMALIZED, NORMALIZED), "normalising")
+_TABLE_4 = (*BASELINES, *CHEBYSHEV)
 
 STATEMENTS = {
-    "iris": [_C_J, _C, _C_FCM, _best_run("FCM-SCA"), _CWOA._replace(needed=5), _HELPS],
+    "iris": [
+        _C_J, _C, _C_FCM, _CWOA._replace(needed=5), _HELPS,
+        Statement("best run", "FCM-SCA beats the other baselines and the Chebyshev variants",
+            against(["FCM-SCA"], _TABLE_4), "distance", BEST),
+    ],
     "balance_scale": [
-        _C_J,
-        _C_FCM._replace(needed=4),
-        _beats("WOA", "FCM-WOA", "FCM"),
-        _CWOA._replace(needed=8),
-        _HURTS,
+        _C_J, _C_FCM._replace(needed=4), _CWOA._replace(needed=8), _HURTS,
+        Statement("WOA", "FCM-WOA beats plain FCM", {"FCM-WOA": ["FCM"]}, "FCM"),
     ],
     "user_knowledge": [
-        _C_J,
-        Statement("-c FCM", "FCWOA-c does not beat FCM", _C_FCM.contests, denied=True),
-        Statement("WOA", "FCM-WOA beats the baselines", against(["FCM-WOA"], BASELINES)),
-        Statement("leaders", "FCM, -ALO, -PSO, -GWO beat k-means, -SCA, FCWOA-c", _LEADERS),
-        _CWOA,
-        _HELPS,
+        _C_J, _CWOA, _HELPS,
+        _C_FCM._replace(text="the Chebyshev variants do not beat plain FCM", denied=True),
+        Statement("WOA", "FCM-WOA beats the other six baselines",
+            against(["FCM-WOA"], BASELINES), "FCM"),
+        Statement("leaders",
+            "FCM and its ALO, PSO and GWO hybrids beat k-means, FCM-SCA and the Chebyshev variants",
+            against(["FCM", "FCM-ALO", "FCM-PSO", "FCM-GWO"], ["k-means", "FCM-SCA", *CHEBYSHEV]),
+            "distance"),
     ],
     "breast_cancer": [
-        _beats("FCM J", "FCM", "k-means", J),
-        _beats("k-means", "k-means", "FCM"),
-        _best_run("FCWOA3-c"),
         _HELPS,
+        Statement("FCM J", "FCM beats k-means", {"FCM": ["k-means"]}, "FCM", J),
+        Statement("k-means", "k-means beats FCM", {"k-means": ["FCM"]}, "FCM"),
+        Statement("best run", "FCWOA3-c beats the baselines and the other Chebyshev variants",
+            against(["FCWOA3-c"], _TABLE_4), "distance", BEST),
     ],
     "seeds": [
-        _C._replace(needed=7),
-        _C_BEST,
-        _CWOA._replace(text="FCM-CWOA does not beat FCM", denied=True),
-        _HELPS,
+        _C._replace(needed=7), _C_BEST, _HELPS,
+        _CWOA._replace(text="the chaotic whales do not beat plain FCM", denied=True),
     ],
     "fertility": [
-        _C_J,
-        _C,
-        _C_BEST,
-        _CWOA,
-        Statement(
-            "k-means",
-            "FCM-CWOA does not beat k-means",
-            against(NORMALIZED, ["k-means"]),
-            denied=True,
-        ),
-        _HURTS,
+        _C_J, _C, _C_BEST, _CWOA, _HURTS,
+        Statement("k-means", "the chaotic whales do not beat k-means",
+            against(NORMALIZED, ["k-means"]), "FCM", denied=True),
     ],
 }
-CONCLUSIONS = [
-    ("5", Statement("chaos", "FCM-CWOA beats FCM-WOA", against(NORMALIZED, ["FCM-WOA"]), J)),
-    ("5", _CWOA._replace(key="local optima", measure=J)),
-    ("5", _DISTANCE),
-    ("4.4", _HELPS),
-    ("4.4", _C),
-    ("4.4", Statement("CWOA", "FCM-CWOA beats the baselines", against(NORMALIZED, BASELINES))),
+CONCLUSIONS = [  # the section, what the paper says, and the statement
+    ("4.4, 5", "It puts the Rand indices first, and finds gains on four of its six data sets.",
+        _CWOA._replace(key="FCM", text="Chaotic whales find the classes better than plain FCM.")),
+    ("4.4", "It says so of most of its data sets.",
+        Statement("CWOA", "Chaotic whales find the classes better than every baseline.",
+            against(NORMALIZED, BASELINES), "FCM")),
+    (OUR_QUESTION, "Its motive is FCM's local optima, but it never claims a lower J than FCM's.",
+        _CWOA._replace(key="local optima", measure=J,
+            text="Do the chaotic whales reach a lower objective J than plain FCM?")),
+    (OUR_QUESTION, "It claims that chaos helps WOA only on the benchmark functions.",
+        Statement("chaos", "Do chaotic whales reach a lower objective J than plain whales?",
+            against(NORMALIZED, ["FCM-WOA"]), "FCM", J)),
+    ("4.4", "It finds a gain on four of its six data sets, and a loss on the other two.",
+        _HELPS._replace(text="Normalising the chaotic maps helps the whales to find the classes.")),
+    ("4.4, 5", "It concludes so, though it reports a loss on User Knowledge.",
+        Statement("distance", "The Chebyshev distance finds the classes better than the Euclidean.",
+            by_map(CHEBYSHEV, NORMALIZED), "distance")),
+    ("4.4", "It says so of most cases in its Table 4.",
+        _C._replace(text="The Chebyshev variants find the classes better than every baseline.")),
 ]
+# fmt: on
+
+Sets = Callable[..., dict[str, pd.DataFrame]]  # each data set's runs, under a reading
 
 
-def judge(runs: pd.DataFrame, statement: Statement) -> pd.DataFrame:
-    """A row for each of a statement's algorithms, from the runs on one data set.
+def title(dataset: str) -> str:
+    return dataset.replace("_", " ").title()
 
-    `paper` and `controls` say whether it wins. `p` (corrected) and `effect` (Cliff's delta,
-    positive when it is ahead) are against its hardest rival: to beat them all is one claim, so
-    only the number of algorithms is corrected for.
+
+def open_points(statement: Statement) -> OpenPoints:
+    """The points whose readings change any run or score that a statement compares."""
+    involved = set(statement.contests).union(*statement.contests.values())
+    points = [point for point in READINGS if involved.intersection(BEARS_ON[point])]
+    return {k: READINGS[k] for k in points if k != "labels" or statement.measure is not J}
+
+
+def claims(runs: pd.DataFrame, others: pd.DataFrame) -> list[Claim]:
+    """The conclusions, then the claims about each data set. `others` is of `other_readings`.
+
+    Only the paper's algorithms on the paper's data sets count: without those, there are no rows.
     """
-    _, summary, columns, control, sign = statement.measure
-    groups = runs.groupby("algorithm")
-    summaries = sign * groups[columns].agg(summary).round(4)
-    scores = dict(zip(summaries.index, summaries.to_numpy(), strict=True))
-    outcomes = sign * runs[control].to_numpy()
-    values = {name: outcomes[rows] for name, rows in groups.indices.items()}
-    floor = FLOOR * (runs[control].min() if control == "euclidean" else 1)
-    paper, p, effect = [], np.ones(len(statement.contests)), []
-    for i, (name, rivals) in enumerate(statement.contests.items()):
-        paper.append(all((scores[name] > scores[rival]).all() for rival in rivals))
-        leads = (np.subtract.outer(values[name], values[rival]) for rival in rivals)
-        effect.append(min(np.mean(np.sign(lead) * (abs(lead) >= floor)) for lead in leads))
-        if effect[i] > 0:  # the tests are slow, and none can save an algorithm that is behind
-            p[i] = max(rank_sum(values[name], values[rival], floor).pvalue for rival in rivals)
-    p = holm(p)
-    table = {"paper": paper, "p": p, "effect": effect, "controls": (p < ALPHA) & paper}
-    return pd.DataFrame(table, index=list(statement.contests))
+    runs = runs[runs.dataset.isin(DATASETS) & runs.algorithm.isin(ALGORITHMS)]
+    if runs.empty:
+        return []
+
+    @cache
+    def sets(**reading: str) -> dict[str, pd.DataFrame]:
+        table = under(runs, others, **reading)
+        return {name: table[table.dataset == name] for name in runs.dataset.unique()}
+
+    rows = []
+    for section, words, statement in CONCLUSIONS:
+        claim = Claim(f"B clustering {statement.key}", section, statement.text, words)
+        rows.append(_judged(claim, statement, partial(_in_general, sets, statement)))
+    for name in sets():
+        for statement in STATEMENTS[name]:
+            text = f"On {title(name)}, {statement.text}, by the {statement.measure.name}."
+            n = len(statement.contests)
+            words = (
+                f"It says so of {statement.needed or 'all'} of the {n}." if n > 1 else "It says so."
+            )
+            claim = Claim(f"B {name} {statement.key}", "4.4", text, words)
+            rows.append(_judged(claim, statement, partial(_on_one_set, sets, statement, name)))
+    return rows
 
 
-def claims(runs: pd.DataFrame) -> list[Claim]:
-    """The ledger's rows for the data sets in `runs`, then the conclusions drawn from them all."""
-    sets = dict(list(runs.groupby("dataset", sort=False)))
-    rows = [_claim(name, sets[name], one) for name in sets for one in STATEMENTS.get(name, [])]
-    return rows + [_conclusion(list(sets.values()), *conclusion) for conclusion in CONCLUSIONS]
+def _judged(claim: Claim, statement: Statement, find: Callable[..., Finding]) -> Claim:
+    claim = claim._replace(headline=f"B clustering {statement.headline}")
+    return judged(claim, open_points(statement), partial(find, "paper"), partial(find, "controls"))
 
 
-def _claim(dataset: str, runs: pd.DataFrame, statement: Statement) -> Claim:
-    table, measure = judge(runs, statement), statement.measure
-    n, needed = len(table), statement.needed or len(table)
-    paper, controls = (table[test] ^ statement.denied for test in ("paper", "controls"))
-    label = "Euclidean J" if measure is J else "ARI"
-    return Claim(
-        f"B {dataset} {statement.key}",
-        "4.4",
-        f"{statement.text}: {measure.name}",
-        f"{needed} of {n}",
-        f"{paper.sum()} of {n}; {_scores(runs, statement)}",
-        verdict(_enough(paper, needed)),
-        survival(_enough(controls, needed)),
-        f"{controls.sum()} of {n} on {label}; median δ {table['effect'].median():+z.2f}",
+def _too_few(runs: pd.DataFrame, statement: Statement) -> Finding | None:
+    return too_few_runs(len(runs) // len(ALGORITHMS), len(statement.contests))
+
+
+def _on_one_set(sets: Sets, statement: Statement, name: str, test: str, **reading: str) -> Finding:
+    runs, n = sets(**reading)[name], len(statement.contests)
+    if test == "controls":
+        if statement.denied:
+            return NO_GAIN
+        if statement.measure is J:
+            return TWO_RULERS
+        if reason := _too_few(runs, statement):
+            return reason
+    wins = winners(runs, statement.contests, statement.measure, test == "controls")
+    how = "significantly ahead" if test == "controls" else "ahead"
+    text = (
+        f"{wins.sum()} of the {n} are {how}."
+        if n > 1
+        else f"It is {'not ' * (not wins.any())}{how}."
     )
+    if test == "paper":
+        text += f" {_scores(runs, statement)}"
+    # Any maps will do, not only those that the paper names.
+    return Finding(sorted(wins ^ statement.denied, reverse=True)[: statement.needed], text)
 
 
-def _conclusion(sets: list[pd.DataFrame], section: str, statement: Statement) -> Claim:
+def _in_general(sets: Sets, statement: Statement, test: str, **reading: str) -> Finding:
     """It holds on a data set if most of the maps win there, and must hold on most data sets."""
-    tables = [judge(runs, statement) for runs in sets]
-    wins = pd.DataFrame([table[["paper", "controls"]].sum() for table in tables])
-    holds, most = wins > len(statement.contests) / 2, len(sets) // 2 + 1
-    paper, controls = (
-        f"{holds[test].sum()} of {len(sets)} sets; {wins[test].min()} to {wins[test].max()} maps"
-        for test in ("paper", "controls")
+    tables = sets(**reading)
+    if test == "controls" and (reason := _too_few(next(iter(tables.values())), statement)):
+        return reason
+    holds = {
+        name: winners(runs, statement.contests, statement.measure, test == "controls").mean() > 0.5
+        for name, runs in tables.items()
+    }
+    where = [title(name) for name in holds if holds[name]]
+    how = "significantly ahead" if test == "controls" else "ahead"
+    text = (
+        f"By the {statement.measure.name}, most of the ten maps are {how} on {len(where)} of "
+        f"{len(holds)} data sets{': ' * bool(where)}{', '.join(where)}."
     )
-    effects = [table["effect"].median() for table in tables]
-    return Claim(
-        f"B clustering {statement.key}",
-        section,
-        f"{statement.text}: {statement.measure.name}",
-        "in general",
-        paper,
-        verdict(_enough(holds["paper"], most)),
-        survival(_enough(holds["controls"], most)),
-        f"{controls}; median δ {min(effects):+z.2f} to {max(effects):+z.2f}",
-    )
-
-
-def _enough(holds: "pd.Series[bool]", needed: int) -> list[bool]:
-    """The `needed` most favourable outcomes: any maps will do, not only the paper's."""
-    return sorted(holds, reverse=True)[:needed]
+    return Finding(sorted(holds.values(), reverse=True)[: len(holds) // 2 + 1], text)
 
 
 def _scores(runs: pd.DataFrame, statement: Statement) -> str:
-    """The algorithms' pooled runs beside those of the best rival, or of all if each has its own."""
-    _, summary, (column, *_), _, sign = statement.measure
-    values = runs.set_index("algorithm")[column]
-    rivals = sorted({rival for some in statement.contests.values() for rival in some})
+    """The algorithms' typical score beside their best rival's, or their own rivals' typical one."""
+    _, summary, (column, *_), sign = statement.measure
+    scores = runs.groupby("algorithm")[column].agg(summary)
+    rivals = sorted(set().union(*statement.contests.values()))
     if rivals == sorted(next(iter(statement.contests.values()))):
-        rivals = [(sign * values.loc[rivals]).groupby(level=0).agg(summary).idxmax()]
-    ours, theirs = values.loc[list(statement.contests)], values.loc[rivals]
-    label, digits = ("J", ".5g") if column == "objective" else ("ARI", "z.3f")
-    first, second = (
-        f"{side.groupby(level=0).agg(summary).mean():{digits}} (sd {side.std(ddof=0):.3f})"
-        for side in (ours, theirs)
+        rivals = [(sign * scores[rivals]).idxmax()]
+    ours, theirs = scores[list(statement.contests)].mean(), scores[rivals].mean()
+    what, digits = (
+        ("objective", ".5g") if column == "objective" else ("adjusted Rand index", "z.3f")
     )
-    return f"{label} {first} against {second}"
+    rival = rivals[0] if len(rivals) == 1 else "the others"
+    best = "best" if summary == "max" else "mean"
+    return f"The {best} {what} is {ours:{digits}}, against {theirs:{digits}} for {rival}."

@@ -1,17 +1,17 @@
-"""Paper B's Table 3, and what its section 4 claims from it."""
+"""What Paper B's section 4 claims from its Table 3."""
+
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from paperlib.files import DATA
-from paperlib.papers.controls import GAINS
-from paperlib.papers.ledger import Claim, survival, verdict
-from paperlib.papers.paper_b_functions.protocol import VARIANTS
-from paperlib.statistics import friedman, holm, rank_sum, signed_rank
+from paperlib.papers.ledger import NO_GAIN, Claim, Finding, judged, too_few_runs
+from paperlib.papers.paper_b_functions.protocol import CHAOTIC, GAINS, PAPER_FUNCTIONS
+from paperlib.papers.paper_b_functions.readings import READINGS, under
+from paperlib.papers.paper_b_functions.scoring import rank_sums, summary, without_rounding
+from paperlib.statistics import friedman
 
-ALPHA = 0.05
-CHAOTIC = list(VARIANTS)[1:]
 BEST = ["CWOA4", "CWOA8"]
 ALL = range(1, 11)
 # For each function, the maps that section 4 calls better than WOA, and those significantly so.
@@ -25,93 +25,25 @@ CLAIMED = dict.fromkeys(GAINS, (ALL, ALL)) | {
     "F12": (ALL, ()),
     "F13": ((1, 5, 6, 8), ()),
 }
+EXPLOITATION = Claim(
+    "B exploitation",
+    "4",
+    "Chaos makes WOA better at descending a single valley.",
+    "All ten chaotic maps beat WOA significantly on five functions: F1, F2, F3, F5 and F6.",
+    headline="B exploitation",
+)
+BEST_MAPS = Claim(
+    "B best maps",
+    "4",
+    "CWOA4 and CWOA8 are the best variants over the thirteen functions.",
+    "It names them, and gives no ranking.",
+    headline=EXPLOITATION.id,
+)
 
 
 def printed() -> pd.DataFrame:
-    """The cells of Table 3 that are legible in the paper's text."""
+    """The cells of Table 3 that can be read and placed in the paper's text."""
     return pd.read_csv(DATA / "printed" / "paper_b_table3.csv", index_col=["function", "method"])
-
-
-def spread(values: ArrayLike) -> float:
-    """The sample standard deviation, rescaled first because the square of 1e-170 underflows."""
-    scale = np.abs(values).max() or 1.0
-    return float(scale * pd.Series(np.divide(values, scale)).std())
-
-
-def samples(runs: pd.DataFrame) -> dict[tuple[str, str], np.ndarray]:
-    """The best values of each function and method, in the order of the runs."""
-    groups = runs.groupby(["function", "method"], sort=False)
-    return {key: group.sort_values("run").best.to_numpy() for key, group in groups}
-
-
-def summary(runs: pd.DataFrame) -> pd.DataFrame:
-    """Table 3: mean, sd and the signed-rank p against WOA, by function and method.
-
-    `better` is the paper's word for a lower mean and sd than WOA's; of F4 it asks only the mean.
-    The test is two-sided, and `ahead` says whether the ranks favour the variant.
-    """
-    best, rows = samples(runs), {}
-    for (f, method), x in best.items():
-        woa = best[f, "WOA"]
-        W, p = signed_rank(x, woa) if method != "WOA" else (np.nan, np.nan)
-        better = x.mean() < woa.mean() and (f == "F4" or spread(x) < spread(woa))
-        ahead = signed_rank(woa, x).statistic > W
-        rows[f, method] = x.mean(), spread(x), p, better, p < ALPHA, ahead
-    return _frame(rows, ["mean", "sd", "p", "better", "significant", "ahead"])
-
-
-def rank_sums(runs: pd.DataFrame, baseline: str = "WOA", floor: float = 0.0) -> pd.DataFrame:
-    """Each method against the baseline on each function, with Holm's correction over them all."""
-    best = samples(runs)
-    rows = {
-        (f, method): rank_sum(x, best[f, baseline], floor)[1:]
-        for (f, method), x in best.items()
-        if method != baseline
-    }
-    tests = _frame(rows, ["p", "delta"]).assign(holm=lambda tests: holm(tests.p))
-    differs = tests.holm < ALPHA
-    return tests.assign(wins=differs & (tests.delta < 0), loses=differs & (tests.delta > 0))
-
-
-def claims(
-    table3: pd.DataFrame, placebos: pd.DataFrame | None = None, shifts: pd.DataFrame | None = None
-) -> list[Claim]:
-    """A claim for each function that was run, and two overall.
-
-    The second verdict needs the runs of `controls.placebos` and `controls.shifts`, and is blank
-    without them.
-    """
-    table = summary(table3)
-    names = list(table.index.unique("function"))
-    second = dict.fromkeys([*names, "exploitation", "best maps"], ("", ""))
-    means = table["mean"].unstack()[list(VARIANTS)]
-    if placebos is not None and shifts is not None:
-        second = _controls(table3, means, placebos, shifts)
-    first = {name: _function(name, table.loc[name]) for name in names}
-
-    wins = (table.better & table.significant).groupby("function").sum()
-    gains = [wins[name] > len(CHAOTIC) / 2 for name in GAINS if name in names]
-    first["exploitation"] = (
-        "Chaos improves exploitation",
-        "significant gains on 5 of F1–F7",
-        f"most maps gain significantly on {sum(gains)} of those {len(gains)}",
-        verdict(gains),
-    )
-    ranks = pd.Series(friedman(means).ranks, means.columns)
-    place = ranks.rank(method="max").astype(int)
-    first["best maps"] = (
-        "CWOA4 and CWOA8 are best overall",
-        "no ranking given",
-        f"places {place['CWOA4']} and {place['CWOA8']} of 11 by mean rank, WOA {place['WOA']}; "
-        f"mean ranks {ranks.min():.1f} to {ranks.max():.1f}",
-        verdict(place[BEST] <= 2),
-    )
-    return [Claim(f"B {name}", "4", *cells, *second[name]) for name, cells in first.items()]
-
-
-def _frame(rows: dict, columns: list[str]) -> pd.DataFrame:
-    index = pd.MultiIndex.from_tuples(rows, names=["function", "method"])
-    return pd.DataFrame(rows.values(), index, columns)
 
 
 def named_maps(name: str) -> list[list[str]]:
@@ -119,62 +51,146 @@ def named_maps(name: str) -> list[list[str]]:
     return [[f"CWOA{k}" for k in maps] for maps in CLAIMED[name]]
 
 
-def _function(name: str, table: pd.DataFrame) -> tuple[str, str, str, str]:
-    """The claim, what was printed, what we measured, and the first verdict."""
+def claims(
+    table3: pd.DataFrame, others: pd.DataFrame, twins: pd.DataFrame | None = None
+) -> list[Claim]:
+    """Two claims overall, and one for each of the paper's functions that was run.
+
+    `others` holds the runs of `other_readings`. The second verdict needs those of `controls.twins`,
+    and is blank without them.
+    """
+    names = [name for name in PAPER_FUNCTIONS if name in set(table3.function)]
+    if not names:
+        return []
+    judge = _Judge(table3, others, twins)
+    rows = [
+        judged(EXPLOITATION, READINGS, judge.exploitation, judge.exploitation_controlled),
+        judged(BEST_MAPS, READINGS, judge.best_maps, judge.best_maps_controlled),
+    ]
+    for name in names:
+        tests = (partial(test, name) for test in (judge.function, judge.function_controlled))
+        rows.append(judged(_about(name), READINGS, *tests))
+    return [row._replace(controls="", evidence="") if twins is None else row for row in rows]
+
+
+def _about(name: str) -> Claim:
     named, significant = named_maps(name)
-    rows, woa = table.loc[named], table.loc["WOA"]
-    wins = rows.better & rows.significant
-    behind = (wins & ~rows.ahead).sum()
-    which = "all" if significant == named else "only CWOA4" if significant else "none"
-    paper = printed().reindex([(name, "WOA")]).iloc[0]
-    return (
-        f"{len(named)} maps better than WOA, {which} significantly",
-        "WOA {mean:.7g} ± {sd:.6g}".format(**paper) if paper.notna().any() else "illegible",
-        f"WOA {woa['mean']:.3g} ± {woa.sd:.2g}; {rows.better.sum()} of the {len(named)} better, "
-        f"{wins.sum()} significantly" + (f", but {behind} of those rank worse" if behind else ""),
-        verdict(rows.better & (rows.significant == rows.index.isin(significant))),
-    )
+    if not significant:
+        text = "the chaotic variants do not differ significantly from WOA"
+    else:
+        which = significant[0] if len(significant) == 1 else "every chaotic variant"
+        text = f"{which} beats WOA significantly"
+    words = f"It calls {len(named)} of the ten better, {len(significant) or 'none'} significantly."
+    if name in (means := printed()["mean"].unstack()).index:
+        woa, variants = means.WOA[name], means.loc[name, CHAOTIC]
+        if pd.notna(woa):
+            words += f" WOA's mean is {woa:.7g}."
+        else:
+            words += f" Their means run from {variants.min():.3g} to {variants.max():.3g}."
+    return Claim(f"B {name}", "4", f"On {name}, {text}.", words, headline=EXPLOITATION.id)
 
 
-def _controls(
-    table3: pd.DataFrame, means: pd.DataFrame, placebos: pd.DataFrame, shifts: pd.DataFrame
-) -> dict[str, tuple[str, str]]:
-    """The second verdict on each claim, and its evidence."""
-    corrected, found, gains = rank_sums(table3), {}, []
-    large = placebos[placebos.method != "CWOA5*"]
-    against_woa = rank_sums(large)
-    real = (against_woa.wins & rank_sums(large, "noise").wins).reindex(
-        [(name, method) for name in GAINS for method in ("CWOA5", *BEST)]
-    )
-    for name in means.index:
+class _Judge:
+    """The tests of the claims. Each takes a reading; the controls give every method 50 whales."""
+
+    def __init__(self, table3: pd.DataFrame, others: pd.DataFrame, twins: pd.DataFrame | None):
+        self.runs = cache(lambda *reading: without_rounding(under(table3, others, *reading)))
+        self.table = cache(lambda *reading: summary(self.runs(*reading)))
+        self.corrected = cache(self._corrected)
+        self.twins, self.count = twins, table3.run.nunique()
+        self.too_few = too_few_runs(self.count, paired=True)
+
+    def function(self, name: str, schedule: str, baseline: float) -> Finding:
         named, significant = named_maps(name)
-        tests = corrected.loc[name].loc[significant or named]
-        holds = list(tests.wins if significant else ~(tests.wins | tests.loses))
-        evidence = f"after Holm, {tests.wins.sum()} of {len(tests)} win, {tests.loses.sum()} lose"
-        if name in GAINS:
-            holds += list(real[name])
-            gains.append(real[name].any())
-            evidence += (
-                f"; in {large.run.nunique()} runs {real[name].sum()} of 3 beat WOA and noise"
-            )
-        elif not significant:
-            evidence = f"what is tested is 'no difference': {evidence}"
-        found[name] = survival(holds), evidence
+        table = self.table(schedule, baseline).loc[name]
+        rows = table.loc[CHAOTIC]
+        text = (
+            f"WOA's mean is {table['mean']['WOA']:.3g}. Of the ten variants, "
+            f"{rows.gain.sum()} beat it significantly and {rows.loss.sum()} lose to it significantly"
+        )
+        if (rows.gain | rows.loss).any() and rows.negligible.all():
+            text += ", by far too little to matter"
+        if significant:
+            return self.too_few or Finding(list(rows.gain[significant]), f"{text}.")
+        differ = (rows.gain | rows.loss)[named]  # one or two in ten would by luck
+        return self.too_few or Finding([differ.mean() <= 0.5], f"{text}.")
 
-    moved = rank_sums(
-        shifts[(shifts.optimum == "shifted") & shifts.method.isin(["woa", *BEST])], "woa"
-    )
-    found["exploitation"] = (
-        survival(gains),
-        f"a map beats WOA and noise on {sum(gains)} of {len(gains)}; "
-        f"shifted, CWOA4 and CWOA8 win {moved.wins.sum()} of {len(moved)} tests",
-    )
-    test = friedman(means)
-    ranks = pd.Series(test.ranks, means.columns)
-    lead = ranks["WOA"] - ranks[BEST]
-    found["best maps"] = (
-        survival(lead > test.critical_difference),
-        f"Friedman p = {test.pvalue:.2g}; they lead WOA by {lead.iloc[0]:.1f} and "
-        f"{lead.iloc[1]:.1f} ranks, and need {test.critical_difference:.1f}",
-    )
-    return found
+    def function_controlled(self, name: str, schedule: str, baseline: float) -> Finding:
+        if not (significant := named_maps(name)[1]):
+            return NO_GAIN
+        if reason := self._uncontrolled(schedule):
+            return reason
+        tests = self.corrected(schedule).loc[name].loc[significant]
+        text = f"Corrected for the number of tests, {_tally(tests)}"
+        return Finding(list(tests.real), text)
+
+    def exploitation(self, schedule: str, baseline: float) -> Finding:
+        table = self.table(schedule, baseline).drop("WOA", level="method")
+        gains = table.gain[table.index.isin(GAINS, level="function")]
+        text = f"Chaos wins {gains.sum()} of those {len(gains)} comparisons significantly."
+        return self.too_few or _most_maps(gains, text)
+
+    def exploitation_controlled(self, schedule: str, baseline: float) -> Finding:
+        if reason := self._uncontrolled(schedule):
+            return reason
+        tests = {one.name: self.corrected(one.value) for one in READINGS["schedule"]}
+        tests = {k: t[t.index.isin(GAINS, level="function")] for k, t in tests.items()}
+        text = "Here budgets are equal, and the number of tests is corrected for. " + " ".join(
+            f"With {name}, {_tally(found)}" for name, found in tests.items()
+        )
+        real = self.corrected(schedule).real
+        return _most_maps(real[real.index.isin(GAINS, level="function")], text)
+
+    def best_maps(self, schedule: str, baseline: float) -> Finding:
+        means = self.table(schedule, baseline)["mean"].unstack()
+        if len(means) < len(PAPER_FUNCTIONS):
+            return Finding([], "It needs all thirteen functions.")
+        place = pd.Series(friedman(means).ranks, means.columns).rank(method="max").astype(int)
+        text = (
+            f"By mean rank among the eleven methods, they take places {place['CWOA4']} and "
+            f"{place['CWOA8']}, and WOA place {place['WOA']}."
+        )
+        return Finding(list(place[BEST] <= 2), text)
+
+    def best_maps_controlled(self, schedule: str, baseline: float) -> Finding:
+        if not (found := self.best_maps(schedule, 1.0)).holds:
+            return found
+        means = self.table(schedule, 1.0)["mean"].unstack()
+        test = friedman(means)
+        ranks = pd.Series(test.ranks, means.columns)
+        lead = ranks["WOA"] - ranks[BEST]
+        text = (
+            f"They lead WOA by {lead.iloc[0]:z.1f} and {lead.iloc[1]:z.1f} ranks, "
+            f"and luck can give {test.critical_difference:.1f}."
+        )
+        return Finding(list((lead > test.critical_difference) & np.array(found.holds)), text)
+
+    def _uncontrolled(self, schedule: str) -> Finding | None:
+        if self.twins is None:
+            return Finding([], "The controls were not run.")
+        return too_few_runs(self.count, len(CHAOTIC) * self.runs(schedule).function.nunique())
+
+    def _corrected(self, schedule: str) -> pd.DataFrame:
+        """Whether each variant `wins` against WOA, and its gain is `real`: its twin's is less."""
+        runs, twins = self.runs(schedule), self.twins
+        assert twins is not None
+        tests = rank_sums(runs)
+        twins = twins[twins.mixing == schedule]
+        if not set(twins.function) & set(runs.function):
+            return tests.assign(real=False)
+        beats_twin = rank_sums(runs, twins).wins.reindex(tests.index, fill_value=False)
+        return tests.assign(real=tests.wins & beats_twin)
+
+
+def _tally(tests: pd.DataFrame) -> str:
+    text = f"{tests.wins.sum()} of {len(tests)} gains over WOA stand"
+    if tests.wins.any():
+        text += f", and in {tests.real.sum()} of those the map also beats its own values shuffled"
+    return f"{text}."
+
+
+def _most_maps(gains: pd.Series, text: str) -> Finding:
+    """A comparison for each function: whether more than half of the maps gain on it."""
+    if gains.empty:
+        return Finding([], "None of its functions was run.")
+    return Finding(list(gains.groupby("function").mean() > 0.5), text)
