@@ -106,7 +106,7 @@ class _Judge:
         rows = table.loc[CHAOTIC]
         text = (
             f"WOA's mean is {table['mean']['WOA']:.3g}. Of the ten variants, "
-            f"{rows.gain.sum()} beat it significantly and {rows.loss.sum()} lose to it significantly"
+            f"{rows.gain.sum()} beat it significantly and {rows.loss.sum()} lose significantly"
         )
         if (rows.gain | rows.loss).any() and rows.negligible.all():
             text += ", by far too little to matter"
