@@ -205,7 +205,8 @@ X, V = np.array([[0.0], [1], [3], [6]]), np.array([[0.5], [5]])
 kfcm = p.KernelFuzzyCMeans(2, 2, 9, init=V, max_iter=0).fit(X)
 hybrid = p.MetaheuristicFCM(2, "random", metric="gaussian", sigma=9, iterations=1, random_state=0)
 terms = survey(Problem.of(X, Gaussian(2, 9)), V)[2]
-print(json.dumps([kfcm.objective_, terms[2], kfcm.predict_proba(X)[2, 0], hybrid.fit(X).objective_]))
+u = kfcm.predict_proba(X)[2, 0]
+print(json.dumps([kfcm.objective_, terms[2], u, hybrid.fit(X).objective_]))
 """
 
 

@@ -66,7 +66,7 @@ class FuzzyClusterer(ClusterMixin, BaseEstimator):
 
     def _training_rows(self, X: ArrayLike, weights: Any) -> tuple[Data, Array | None, int]:
         """The checked rows, weights and number of clusters. Sets the standard units."""
-        vars(self).pop("labels_", None)  # a fit that fails must not leave a mixture of two models
+        self.__dict__.pop("labels_", None)  # so that a failed fit leaves no mixture of two models
         c = whole_number("n_clusters", self.n_clusters, 1, MAX_CLUSTERS)
         rows = validate_data(self, X)
         whole_number("rows × n_clusters", len(rows) * c, 1, MAX_MEMBERSHIPS)

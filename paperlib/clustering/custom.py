@@ -21,7 +21,7 @@ _serial = count()
 def check_form(given: Any, c: int) -> None:
     """Refuse a class or an instance that is not laid out as a model."""
     kind = given if isinstance(given, type) else type(given)
-    name, fields = kind.__name__, getattr(kind, "_fields", ())
+    name, fields = kind.__name__, [*getattr(kind, "_fields", [])]
     if "m" not in fields or len(fields) > MAX_FIELDS:
         raise ValueError(
             f"a model must be a NamedTuple with a field m, and at most {MAX_FIELDS} fields; "
@@ -104,7 +104,8 @@ def _tabulate(model: Model, r2: Array) -> Array:
 
 
 def _twin(model: Model) -> Model:
-    return _twin_class(type(model))(*model)
+    kind: Any = type(model)
+    return _twin_class(kind)(*model)
 
 
 @cache

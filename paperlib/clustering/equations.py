@@ -99,4 +99,5 @@ def _total_cost(model: Model, shares: Array, D: Array, w: Array) -> float:
 @compiled_as(_total_cost)
 def total_cost(model: Model, shares: Array, D: Array, w: Array) -> float:
     """Σ_k Σ_j w_j·cost."""
-    return sum(weighted_total(cost(model, shares[k], D[k], k), w) for k in range(len(D)))
+    costs = [cost(model, shares[k], D[k], k) for k in range(len(D))]
+    return weighted_total(np.array(costs), w)

@@ -29,7 +29,8 @@ def objective(model: Model, hard: bool, blocks: Array, c: int) -> tuple[Objectiv
     numbers = np.zeros(MAX_FIELDS + c)
     count = len(model) - np.ndim(model[-1])  # the last field may hold a number for each cluster
     numbers[:count], numbers[MAX_FIELDS:] = model[:count], model[-1]
-    formula = _formula(type(model), count, hard, not hard and _is_harmonic(model, c))
+    kind: Any = type(model)
+    formula = _formula(kind, count, hard, not hard and _is_harmonic(model, c))
     return formula, (blocks, numbers, aligned(c, blocks.shape[2]))
 
 

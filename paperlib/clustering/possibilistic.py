@@ -13,16 +13,18 @@ from paperlib.checks import Seed, number
 from paperlib.clustering.base import FuzzyClusterer, rescaled
 from paperlib.clustering.compiling import as_floats
 from paperlib.clustering.fcm import KernelFuzzyCMeans
-from paperlib.clustering.iteration import Problem, converge
+from paperlib.clustering.iteration import Problem, State, converge
 from paperlib.clustering.models import Possibilistic
-from paperlib.clustering.rows import Data, nearest, to_blocks
+from paperlib.clustering.rows import Data, Labels, nearest, to_blocks
 from paperlib.clustering.strays import medians
 from paperlib.compiled import Array
 
-AUTO_A = tuple(0.1 * 4.0**i for i in range(6))
+AUTO_A = 0.1 * 4.0 ** np.arange(6)
+WILD = 100  # median distances
 REACH = 4  # γ, in median squared distances
 KEPT_APART = 0.7  # the share of its starting distance that a centre keeps from its neighbour
 DIFFUSE = 10  # times the median squared distance of all rows
+NARROW = 8  # times the same: the σ of a second start, and the least squared gap of its centres
 BATCH = 2**14  # rows
 
 
@@ -39,7 +41,7 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
     max_iter, tol : as in `FuzzyCMeans`, for the start and for the run on J.
     a, b : the weights of membership and typicality. Through `a`, distant rows drag the centres;
         without it, close centres merge. "auto" starts at 0.1, less if rows lie far away, and grows
-        fourfold until the centres stay apart.
+        fourfold until the centres stay apart; rows beyond 100 median distances then pull on none.
     eta : η, above 1, is to typicality what m is to membership. "auto" is 1 + 2/(d + 2) for d
         features, at which typicality fades faster than the room for noise grows.
     gamma : a squared distance, or one for each cluster: t is a half at D = γ / b. "auto" is four
@@ -90,16 +92,17 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
         eta = eta if self.eta == "auto" else number('eta, unless "auto",', self.eta, 1.000001)
 
         m, V = self._start(rows, w)
-        usual, tameness = self._spreads(rows, w, V)
+        labels, r2 = nearest(rows, self._units, V)
+        usual = _usual(labels, r2, w, c)
         gamma = REACH * usual if gamma is None else gamma
-        choices = [choice * tameness for choice in AUTO_A] if automatic else [a]
-        blocks = to_blocks(rows, w, self._units)
-        for a in choices:
-            self._model = as_floats(Possibilistic(m, a, b, eta, gamma))  # type: ignore[arg-type]
-            state = converge(Problem(blocks, self._model), V, self.max_iter, self.tol)
-            if (_gaps(state.V) >= KEPT_APART * _gaps(V)).all():
-                break
+        model = as_floats(Possibilistic(m, a, b, eta, gamma))
+        problem = Problem(to_blocks(rows, w, self._units), model)
+        if automatic:
+            state = self._run_choosing_a(problem, V, rows, w, np.sqrt(r2 / usual[labels]))
+        else:
+            state = converge(problem, V, self.max_iter, self.tol)
 
+        self._model = problem.model
         self.model_ = rescaled(self._model, self._units.scale)
         self.m_, self.a_, _, self.eta_, self.gamma_ = self.model_
         self.n_iter_ = state.steps
@@ -113,18 +116,37 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
         """How typical each row is of each cluster (n × c), from 0 to 1."""
         return self._typicality(self._new_rows(X))
 
+    def _run_choosing_a(self, problem: Problem, V: Array, X: Data, w: Array, far: Array) -> State:
+        """Set the problem's a, and run from V. `far` is each row's distance, in medians.
+
+        Through a, a row drags every centre in proportion to its distance. So a starts lower the
+        further the rows lie, and wild rows are left out.
+        """
+        tame = np.where(far > WILD, 0, w)
+        tamed = to_blocks(X, tame, self._units) if (tame != w).any() else problem.blocks
+        runs = []
+        for a in AUTO_A / max(np.average(far, weights=tame), 1):
+            model = problem.model._replace(a=float(a))
+            runs.append((model, converge(Problem(tamed, model), V, self.max_iter, self.tol)))
+            if (_gaps(runs[-1][1].V) >= KEPT_APART * _gaps(V)).all():
+                runs = runs[-1:]
+                break
+        problem.model, state = min(runs, key=lambda run: abs(run[1].V - V).max())
+        return state._replace(J=converge(problem, state.V, 0).J)
+
     def _start(self, X: Data, w: Array) -> tuple[float, Array]:
         """m, and centres in standard units."""
         shared = self.get_params().keys() & KernelFuzzyCMeans().get_params()
         start = KernelFuzzyCMeans(**{name: getattr(self, name) for name in shared})
         V = self._units.standard(start.fit(X, sample_weight=w).cluster_centers_)
         m, overall = start.m_, self._overall_spread(X, w, V)
-        if isinstance(self.init, str) and self._spreads(X, w, V)[0].max() > DIFFUSE * overall > 0:
+        widest = _usual(*nearest(X, self._units, V), w, len(V)).max()
+        if isinstance(self.init, str) and widest > DIFFUSE * overall > 0:
             # A centre may be sitting on widespread noise, which a narrower kernel would not see.
-            start.set_params(sigma=2 * REACH * overall)
+            start.set_params(sigma=NARROW * overall)
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 other = start.fit(self._units.standard(X), sample_weight=w).cluster_centers_
-            if _gaps(other).min() ** 2 > 2 * REACH * self._overall_spread(X, w, other):
+            if _gaps(other).min() ** 2 > NARROW * self._overall_spread(X, w, other):
                 return start.m_, other  # it found separate clusters, not halves of one
         return m, V
 
@@ -142,18 +164,8 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
         )
         gamma = given / self._units.scale / self._units.scale
         if not ((gamma > 1e-300) & (gamma < 1e300)).all():
-            raise ValueError(f"gamma must be positive, and on the data's scale; not {self.gamma}")
+            raise ValueError(f"gamma must be positive, and on the data's scale; not {given}")
         return gamma
-
-    def _spreads(self, X: Data, w: Array, V: Array) -> tuple[Array, float]:
-        """Each cluster's median squared distance; and median over mean distance, up to 1."""
-        labels, r2 = nearest(X, self._units, V)
-        usual = medians(r2, labels, w, len(V))
-        # A cluster that is mostly copies of one row has no size of its own.
-        least = 0.01 * np.median(usual) or 0.01 * np.average(r2, weights=w) or 1e-30
-        usual = np.maximum(usual, least)
-        typical = w @ np.sqrt(usual)[labels]
-        return usual, typical / max(typical, w @ np.sqrt(r2))
 
     def _typicality(self, X: Data) -> Array:
         V = self._units.standard(self.cluster_centers_)
@@ -163,6 +175,12 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
             with np.errstate(over="ignore"):
                 T[start : start + BATCH] = self._model.typicality(D, np.arange(len(V)))
         return T
+
+
+def _usual(labels: Labels, r2: Array, w: Array, c: int) -> Array:
+    """Each cluster's median squared distance, with a floor for one that is mostly one point."""
+    usual = medians(r2, labels, w, c)
+    return np.maximum(usual, 0.01 * (np.median(usual) or np.average(r2, weights=w)) or 1e-30)
 
 
 def _gaps(V: Array) -> Array:
