@@ -106,6 +106,14 @@ def test_elliptical_equals_a_gaussian_mixture_on_separate_ellipses(n):
     assert ari(y, model.labels_) > 0.99 > ari(y, FuzzyCMeans(3, random_state=0).fit_predict(X))
 
 
+@pytest.mark.parametrize("c", [2, 3, 4])
+def test_elliptical_separates_long_clusters_that_lie_side_by_side(c):
+    y = np.repeat(range(c), 80)
+    X = np.random.default_rng(c).normal(size=(len(y), 2)) @ [[2.2, 3.7], [0.43, -0.26]]
+    X[:, 0] += 3.5 * y
+    assert ari(y, EllipticalFuzzyCMeans(c, random_state=0).fit_predict(X)) > 0.95
+
+
 def test_elliptical_does_not_collapse():
     model = EllipticalFuzzyCMeans(3, random_state=0)
     labels = model.fit_predict(WINE.data)

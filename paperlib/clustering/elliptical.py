@@ -6,25 +6,27 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
 from paperlib.checks import Seed, generator, number, whole_number
 from paperlib.clustering.base import FuzzyClusterer, check_m
 from paperlib.clustering.ellipses import Ellipses, Elliptical, collect, update
-from paperlib.clustering.fcm import SAMPLE, FuzzyCMeans
+from paperlib.clustering.fcm import SAMPLE, FuzzyCMeans, check_centres
 from paperlib.clustering.rows import Data, to_blocks
 from paperlib.clustering.sampling import coreset
 from paperlib.compiled import Array
 
 MAX_COVARIANCES = 20_000_000  # clusters × features²
+PILOT = 500  # rows that show the clusters' shape
 START_M = 1.25  # low enough to keep the centres apart in many dimensions
 
 
 class EllipticalFuzzyCMeans(FuzzyClusterer):
     """Gath and Geva's fuzzy clustering, in which each cluster has its own shape, size and share.
 
-    It starts from `FuzzyCMeans` twice, on the features as they are and standardised, and keeps the
-    lower objective. A run stops before it would leave a cluster without rows.
+    It starts from `FuzzyCMeans` on the features as they are, standardised, and with the clusters
+    made round, and keeps the lowest objective. A run stops before it would empty a cluster.
 
     Parameters
     ----------
@@ -83,10 +85,9 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
             some = rows[kept]
             few = to_blocks(some, their_weights, units)
         starts = self._starts(some, their_weights, variances, rng)
-        runs = [self._run(few, self._hard_start(few, *s, variances), variances) for s in starts]
-        J, self.n_iter_, best = runs[0]
-        if runs[-1][0] < J - 10 * self.tol * w.sum():  # lower by more than where they stopped
-            J, self.n_iter_, best = runs[-1]
+        runs = [self._run(few, start, variances) for start in starts]
+        good_enough = min(J for J, _, _ in runs) + 10 * self.tol * w.sum()  # given where runs stop
+        J, self.n_iter_, best = next(run for run in runs if run[0] <= good_enough)
         if few is not blocks:
             J, self.n_iter_, best = self._run(blocks, best, variances)
 
@@ -110,24 +111,28 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
         sums = collect(to_blocks(X, w, self._units), V, hard)
         return float(-sums.J.sum() / sums.size.sum() - self._log_unit)
 
-    def _starts(
-        self, X: Data, w: Array, variances: Array, rng: Generator
-    ) -> list[tuple[Array, Array]]:
-        """Centres in standard units, each with the units of the features that found them."""
-        start = FuzzyCMeans(self.n_clusters, START_M, self.swaps, self.init, random_state=rng)
-        same, own = np.ones(len(variances)), np.sqrt(np.where(variances > 0, variances, 1))
+    def _starts(self, X: Data, w: Array, variances: Array, rng: Generator) -> list[Ellipses]:
+        """The ellipses of FCM's clusters, in each of three views of the rows."""
+        blocks, Z = to_blocks(X, w, self._units), self._units.standard(X)
+        views = [np.eye(len(variances))]
         if not isinstance(self.init, str):
-            start.set_params(max_iter=0)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            found = [(self._units.standard(start.fit(X, None, w).cluster_centers_), same)]
-            if isinstance(self.init, str) and len(variances) > 1:
-                start.fit(self._units.standard(X) / own, None, w)
-                found.append((start.cluster_centers_ * own, own))
-        return found
+            V = self._units.standard(check_centres(self.init, int(self.n_clusters), Z.shape[1]))
+            return [self._around(blocks, V, views[0], variances)]
+        if len(variances) > 1:
+            own = np.sqrt(np.where(variances > 0, variances, 1))
+            some = Z[w > 0][rng.permutation(np.count_nonzero(w))[:PILOT]] / own
+            views += [np.diag(1 / own), _local_whitener(some, int(self.n_clusters)) / own]
+        fcm = FuzzyCMeans(self.n_clusters, START_M, self.swaps, self.init, random_state=rng)
+        starts = []
+        for view in views:
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                seen = fcm.fit(Z @ view.T, None, w).cluster_centers_
+            starts.append(self._around(blocks, seen @ np.linalg.inv(view).T, view, variances))
+        return starts
 
-    def _hard_start(self, blocks: Array, V: Array, units: Array, variances: Array) -> Ellipses:
-        """The ellipses of the rows nearest to each centre."""
-        sharp = np.diag(1e50 / units)  # so that every membership is 0 or 1
+    def _around(self, blocks: Array, V: Array, view: Array, variances: Array) -> Ellipses:
+        """The ellipses of the rows that are nearest to each centre, in a view."""
+        sharp = 1e50 * view  # so that every membership is 0 or 1
         model = Elliptical(2.0, np.tile(sharp, (len(V), 1, 1)), np.zeros(len(V)))
         return update(V, collect(blocks, V, model), self.m_, self.shrinkage_, variances)
 
@@ -146,6 +151,23 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
             change = abs(after.J.sum() - sums.J.sum()) / sums.size.sum()
             state, sums, steps = following, after, steps + 1
         return sums.J.sum(), steps, state
+
+
+def _local_whitener(Z: Array, c: int) -> Array:
+    """The view in which neighbouring rows differ alike in all directions, so clusters are round.
+
+    Neighbours mostly share a cluster, so their differences have its shape. Each view finds better
+    neighbours for the next.
+    """
+    identity, C = np.eye(Z.shape[1]), np.cov(Z.T, bias=True)
+    k = min(max(len(Z) // (4 * c), 2), 30, len(Z))
+    for _ in range(10):
+        view = np.linalg.inv(np.linalg.cholesky(C + 1e-6 * identity))
+        seen = Z @ view.T
+        neighbours = np.argpartition(cdist(seen, seen, "sqeuclidean"), k - 1)[:, :k]
+        differences = (Z[neighbours] - Z[:, None]).reshape(-1, Z.shape[1])
+        C = differences.T @ differences / len(differences)
+    return view
 
 
 def _variances(blocks: Array) -> Array:

@@ -141,10 +141,7 @@ class FuzzyCMeans(FuzzyClusterer):
     def _checked_init(self, c: int, d: int) -> str | Array:
         if isinstance(self.init, str):
             return choice("init, unless it gives centres,", self.init, ("k-means++", "random"))
-        V = check_array(self.init, input_name="init")
-        if V.shape != (c, d):
-            raise ValueError(f"init must hold {c} centres of {d} features, not shape {V.shape}")
-        return self._units.standard(V)
+        return self._units.standard(check_centres(self.init, c, d))
 
 
 class KernelFuzzyCMeans(FuzzyCMeans):
@@ -190,6 +187,13 @@ class KernelFuzzyCMeans(FuzzyCMeans):
         if given or "sigma" not in problem.model._fields:
             return problem.model
         return widened(problem, V, X, w, self._units)
+
+
+def check_centres(init: ArrayLike, c: int, d: int) -> Array:
+    V = check_array(init, input_name="init")
+    if V.shape != (c, d):
+        raise ValueError(f"init must hold {c} centres of {d} features, not shape {V.shape}")
+    return V
 
 
 def fuzzifiers(m: float | str) -> tuple[float, ...]:
