@@ -118,6 +118,8 @@ def test_rewording_every_error_warning_and_docstring_stales_nothing(studies, edi
         ("def f(): return Model().pull()\nclass Model:\n def pull(self): return 1", True),
         ("from math import log1 as log\ndef f(): return log(3)", True),
         ("def f():\n hint = 'see 1'\n raise ValueError(hint)", False),
+        ("class f:\n def g(s, n):\n  a = 'Run 1'\n  return f'{a} took {n:,} steps.'", False),
+        ("class f:\n kind = 'reading 1'", True),
         ("def f(): return dict(message='step 1')", False),
         ("def f(x): return x == 'reading 1'", True),
     ],

@@ -174,8 +174,9 @@ def _tree(module: str) -> ast.Module:
                 call.args, call.keywords = [], []
             case ast.Call(ast.Name(name) | ast.Attribute(attr=name)) if _REPORTS.fullmatch(name):
                 node.args, node.keywords = [], []
-            case ast.JoinedStr() if _SENTENCE.fullmatch("".join(_texts(node))):
-                node.values = []
+            case ast.JoinedStr(parts):
+                words = "".join(str(p.value) for p in parts if isinstance(p, ast.Constant))
+                node.values = [] if _SENTENCE.fullmatch(words) else parts
             case ast.Constant(str(text)) if _SENTENCE.fullmatch(text):
                 node.value = ""
             case ast.Assert():
@@ -193,7 +194,8 @@ def _tree(module: str) -> ast.Module:
             case ast.FunctionDef():
                 node.returns = None
     for statement in tree.body:
-        _blank_messages(statement)
+        for part in statement.body if isinstance(statement, ast.ClassDef) else [statement]:
+            _blank_messages(part)
     return tree
 
 
