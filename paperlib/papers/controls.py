@@ -73,7 +73,7 @@ def twin_run(case: Row, seed: RunSeed) -> Row:
     """The best value of a variant's twin, which takes the same terms in a random order."""
     N, T = case["population"], case["iterations"]
     rng = np.random.Generator(np.random.SFC64(seed.own))
-    terms = placebo("shuffled", chaotic_map(VARIANTS[case["method"]], T, normalized=True), rng)
+    terms = placebo("shuffled", chaotic_map(str(VARIANTS[case["method"]]), T, normalized=True), rng)
     options: Row = {"method": "woa", "schedule": schedule(T, terms, mixing=case["mixing"])}
     result = minimize(benchmark(case["function"]), population=N, iterations=T, rng=rng, **options)
     return {"best": result.fun}

@@ -83,7 +83,7 @@ def judged(
     ours = claim.section == OUR_QUESTION
     evidence = second[0].text
     if controls == DEPENDS:
-        evidence += f" {_when(points, control_grades, SURVIVALS)}"
+        evidence += f" {_when(points, control_grades, {} if ours else SURVIVALS)}"
     return claim._replace(
         measured=first[0].text,
         verdict=(ANSWERS if ours else VERDICTS).get(verdict, verdict),

@@ -187,11 +187,9 @@ def _on_one_set(sets: Sets, statement: Statement, name: str, test: str, **readin
             return reason
     wins = winners(runs, statement.contests, statement.measure, test == "controls")
     how = "significantly ahead" if test == "controls" else "ahead"
-    text = (
-        f"{wins.sum()} of the {n} are {how}."
-        if n > 1
-        else f"It is {'not ' * (not wins.any())}{how}."
-    )
+    text = f"{wins.sum()} of the {n} {'is' if wins.sum() == 1 else 'are'} {how}."
+    if n == 1:
+        text = f"{wins.index[0]} is {'not ' * (not wins.any())}{how}."
     if test == "paper":
         text += f" {_scores(runs, statement)}"
     # Any maps will do, not only those that the paper names.
@@ -227,6 +225,6 @@ def _scores(runs: pd.DataFrame, statement: Statement) -> str:
     what, digits = (
         ("objective", ".5g") if column == "objective" else ("adjusted Rand index", "z.3f")
     )
-    rival = rivals[0] if len(rivals) == 1 else "the others"
+    rival = rivals[0] if len(rivals) == 1 else "their rivals"
     best = "best" if summary == "max" else "mean"
     return f"The {best} {what} is {ours:{digits}}, against {theirs:{digits}} for {rival}."
