@@ -1,5 +1,6 @@
 """The papers' lessons with a reader's own table, method, map and function."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -42,7 +43,8 @@ def stored(folder, text=ROWS, **given):
 def lesson(folder, number, *parameters):
     command = [sys.executable, "-m", "paperlib", "run", str(number), "--quick"]
     command += [word for pair in parameters for word in ("-p", *pair.split("="))]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    env = os.environ | ({"PYTHONPATH": str(folder)} if (folder / "paperlib").exists() else {})
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return lambda name: pd.read_csv(folder / f"build/tables/{number:02}_{name}_quick.csv")
 
