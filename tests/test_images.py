@@ -1,5 +1,8 @@
 """`segment` on phantoms whose truth is known by construction, and pictures' files."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -102,8 +105,8 @@ def test_small_and_thin_objects_are_found():
     page[10::25, 10:90] = 0
     assert right(noisy((60 + 140 * page) * np.linspace(0.3, 1.1, 150), 3), page) == 1
     large = np.zeros((500, 500), int)
-    large[250:], large[7, 7] = 1, 2
-    assert right(large, large) == 1
+    large[250:], large[7, 7], large[9, :20] = 1, 2, 3
+    assert right(np.array([0, 10, 11, 5000])[large], large) == 1
 
 
 def test_padding_does_not_hide_the_noise():
@@ -193,6 +196,7 @@ def test_blending_and_voting_by_hand():
         (CLEAN, {"mask": TRUTH > 5}, "empty"),
         (np.zeros((0, 5)), {}, "empty"),
         (np.ones((9, 9)), {}, "1 distinct values"),
+        (CLEAN, {"estimator": "kernel"}, "fuzzy clusterer"),
         (CLEAN, {"lighting": "no"}, "True or False"),
         (np.broadcast_to(0, (10**5, 10**5)), {}, "over the limit"),
     ],
@@ -220,3 +224,17 @@ def test_segments_are_written_in_their_centres_colours(tmp_path):
     (tmp_path / "s.png").write_text("no picture")
     with pytest.raises(ValueError, match="not a readable"):
         read_picture(tmp_path / "s.png")
+
+
+def test_lesson_14_segments_a_users_picture(tmp_path):
+    grey = noisy(CLEAN * (1 + 0.4 * XY[0]), 10).clip(0, 255).astype(np.uint8)
+    opacity = np.full_like(grey, 255)
+    opacity[:5] = 0
+    Image.fromarray(np.dstack([grey, opacity])).save(tmp_path / "scan.png")
+    options = ["--quick", "-p", "path", "scan.png", "-p", "n_clusters", "3"]
+    command = [sys.executable, "-m", "paperlib", "run", "14", *options]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    painted = np.asarray(Image.open(tmp_path / "build/scan_segments.png"))
+    assert np.array_equal(painted[..., 3], opacity)
+    assert (abs(painted[5:, :, 0] - CLEAN[5:]) < 12).mean() > 0.99

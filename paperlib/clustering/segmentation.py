@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.distance import pdist
 from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
 
 from paperlib.checks import Seed, flag, generator, whole_number
 from paperlib.clustering.base import count_distinct
@@ -71,34 +72,37 @@ def segment(
     c = whole_number("n_clusters", n_clusters, 1, MAX_SEGMENTS)
     neighbors, lighting = flag("neighbors", neighbors), flag("lighting", lighting)
     rng = generator("random_state", random_state)
+    estimator = FuzzyCMeans() if estimator is None else estimator
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise ValueError(f"estimator must be a fuzzy clusterer that takes weights: {estimator!r}")
     values, inside = _checked(image, mask, channel_axis, c)
     planes, units = _standard_planes(values, inside)
     at, w = _sample(planes, inside, c, rng)
+    offset = units.origin / units.scale
 
-    def pixels(*where: Any) -> Array:
+    def pixels(at: Positions) -> Array:
         """Rows in the image's own proportions, in which 0 is black, but of a size near 1."""
-        return planes[:, *where].T + units.origin / units.scale
+        return planes[:, *at].T + offset
 
-    if (distinct := count_distinct(pixels(*at), c)) < c:
+    if (distinct := count_distinct(pixels(at), c)) < c:
         raise ValueError(f"n_clusters={c} is more than the image's {distinct} distinct values")
-    rough = _rough_fit(pixels(*at), w, c, rng)
+    rough = _rough_fit(pixels(at), w, c, rng)
     noise, passes = min(noise_level(planes, inside, at), c * rough.scatter), 0
 
     gain = np.ones(inside.shape)
-    if c > 1 and count_distinct(pixels(*at), c + 1) > c:  # flat colours need no mending
+    if c > 1 and count_distinct(pixels(at), c + 1) > c:  # flat colours need no mending
         if neighbors:
             sound = ~specks(planes, inside, at, max(rough.gap / 2, REACH * noise))
-            if count_distinct(pixels(*at)[sound], c) >= c:
+            if count_distinct(pixels(at)[sound], c) >= c:
                 at, w = at[:, sound], w[sound]
-                rough = _rough_fit(pixels(*at), w, c, rng)
+                rough = _rough_fit(pixels(at), w, c, rng)
             passes = denoise(planes, inside, noise, rough.gap)
         if lighting:
-            rough = _rough_fit(pixels(*at), w, c, rng)
-            gain = fit_gain(pixels(*at), w, rough.centres, rough.m, inside, at)
+            rough = _rough_fit(pixels(at), w, c, rng)
+            gain = fit_gain(pixels(at), w, rough.centres, rough.m, inside, at)
 
-    X = pixels(*at) / gain[*at][:, None]
-    model = FuzzyCMeans() if estimator is None else clone(estimator)
-    model.set_params(n_clusters=c, random_state=rng)
+    X = pixels(at) / gain[*at][:, None]
+    model = clone(estimator).set_params(n_clusters=c, random_state=rng)
     model.fit(X * units.scale, sample_weight=favour_rare(X, w, rough.gap / 4))
     order = np.argsort(model.cluster_centers_.sum(axis=1))
 
@@ -106,7 +110,7 @@ def segment(
     flat, where = planes.reshape(len(planes), -1), np.flatnonzero(inside)
     for start in range(0, len(where), CHUNK):
         part = where[start : start + CHUNK]
-        X = units.original(flat.take(part, axis=1).T.astype(float)) / gain.ravel()[part, None]
+        X = (flat.take(part, axis=1).T + offset) * (units.scale / gain.ravel()[part, None])
         U.reshape(c, -1)[:, part] = model.predict_proba(X).T[order]
     if neighbors:
         vote(U, inside)
@@ -164,7 +168,7 @@ def _checked(image: Any, mask: Any, channel_axis: Any, c: int) -> tuple[NDArray[
         "pixels × (channels + n_clusters)", image[0].size * (len(image) + c), 0, MAX_VALUES
     )
 
-    values, inside = image.data, ~np.ma.getmaskarray(image).any(axis=0)
+    values, inside = image.data, np.asarray(~np.ma.getmaskarray(image).any(axis=0))
     if mask is not None:
         mask = np.ma.filled(mask, 0)
         if mask.shape != inside.shape:
@@ -188,7 +192,7 @@ def _standard_planes(values: NDArray[Any], inside: Mask) -> tuple[Planes, Units]
     units = Units.of(values.reshape(len(values), -1).compress(inside.ravel(), axis=1).T)
     planes = np.zeros(values.shape, np.float32)
     for plane, channel, origin in zip(planes, values, units.origin, strict=True):
-        plane[inside] = (channel[inside] - origin) / units.scale
+        plane[inside] = np.divide(channel[inside], units.scale, dtype=float) - origin / units.scale
     return planes, units
 
 
@@ -201,5 +205,10 @@ def _sample(
     if len(where) > 2 * size:
         X = planes.reshape(len(planes), -1).take(where, axis=1).T
         kept, w = coreset(X, None, Units.of(X), c, size, rng)
+        if count_distinct(X[kept], c) < c:  # flat colours, of which it may have missed rare ones
+            missed = np.ones(len(X), bool)
+            for colour in np.unique(X[kept], axis=0):
+                missed &= (colour != X).any(axis=1)
+            kept, w = np.r_[kept, np.flatnonzero(missed)], np.r_[w, np.ones(missed.sum())]
         where = where[kept]
     return np.array(np.unravel_index(where, inside.shape)), w
