@@ -30,7 +30,7 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
 
     Parameters
     ----------
-    m : the fuzzifier. At 2, memberships are the probabilities of a mixture of Gaussians.
+    m : the fuzzifier. "auto" is 2, where memberships are the probabilities of a mixture of Gaussians.
     swaps, init, random_state : as in `FuzzyCMeans`, for the starts. Given centres are used alone.
     max_iter, tol : a run stops after `max_iter` updates, or when the objective for each row changes
         by less than `tol`.
@@ -47,7 +47,7 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
     def __init__(
         self,
         n_clusters: int = 2,
-        m: float = 2,
+        m: float | str = "auto",
         swaps: int | str = "auto",
         init: str | ArrayLike = "k-means++",
         max_iter: int = 1000,
@@ -70,7 +70,8 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
         rows, weights, c = self._training_rows(X, sample_weight)
         (n, d), units = rows.shape, self._units
         whole_number("n_clusters × features²", c * d * d, 1, MAX_COVARIANCES)
-        self.m_, rng = check_m(self.m), generator("random_state", self.random_state)
+        self.m_ = 2.0 if self.m == "auto" else check_m(self.m)
+        rng = generator("random_state", self.random_state)
         shrinkage = 1 + d / 4 if self.shrinkage == "auto" else self.shrinkage
         self.shrinkage_ = number('shrinkage, unless "auto",', shrinkage, 1e-6)
         w = np.ones(n) if weights is None else weights
