@@ -142,7 +142,7 @@ def test_best_maps_must_lead_alone():
         ({"CWOA4": 0.5, "CWOA8": 0.6}, ["reproduced", "survives"]),
         ({}, ["not reproduced", "does not survive"]),
     ):
-        runs = made(study.CLAIMED, VARIANTS, factors, runs=2)
+        runs = made(study.CLAIMED, VARIANTS, factors, runs=6)
         assert judged(runs, runs).loc["B best maps", ["verdict", "controls"]].tolist() == expected
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from paperlib.files import DATA
 from paperlib.papers.ledger import NO_GAIN, Claim, Finding, judged, too_few_runs
 from paperlib.papers.paper_b_functions.protocol import CHAOTIC, GAINS, PAPER_FUNCTIONS
-from paperlib.papers.paper_b_functions.readings import READINGS, under
+from paperlib.papers.paper_b_functions.readings import BASELINE, READINGS, under
 from paperlib.papers.paper_b_functions.scoring import rank_sums, summary, without_rounding
 from paperlib.statistics import friedman
 
@@ -150,12 +150,12 @@ class _Judge:
             f"By mean rank among the eleven methods, they take places {place['CWOA4']} and "
             f"{place['CWOA8']}, and WOA place {place['WOA']}."
         )
-        return Finding(list(place[BEST] <= 2), text)
+        return self.too_few or Finding(list(place[BEST] <= 2), text)
 
     def best_maps_controlled(self, schedule: str, baseline: float) -> Finding:
-        if not (found := self.best_maps(schedule, 1.0)).holds:
+        if not (found := self.best_maps(schedule, BASELINE)).holds:
             return found
-        means = self.table(schedule, 1.0)["mean"].unstack()
+        means = self.table(schedule, BASELINE)["mean"].unstack()
         test = friedman(means)
         ranks = pd.Series(test.ranks, means.columns)
         lead = ranks["WOA"] - ranks[BEST]
