@@ -15,10 +15,7 @@ def examples(page):
     return re.findall(r"(?s)```python\n(.*?)```", page.read_text("utf-8"))
 
 
-# test_editing.py runs the example of extending.md, which is a module.
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if examples(p) and p.stem != "extending"], ids=lambda p: p.name
-)
+@pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda p: p.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}

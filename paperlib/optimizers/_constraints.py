@@ -29,7 +29,9 @@ class Between:
     def values(self, x: Array) -> Array:
         values = np.asanyarray(found := self.fun(x.copy()))
         if values.dtype.kind not in "fiu":  # True or False would not say which side is allowed
-            raise TypeError(f"a constraint must return numbers that are <= 0 if it holds: {found!r}")
+            raise TypeError(
+                f"a constraint must return numbers that are <= 0 if it holds: {found!r}"
+            )
         return np.ma.filled(values.astype(float), np.nan).ravel()
 
     def violation(self, x: Array) -> float:

@@ -85,7 +85,11 @@ def descend(
 ) -> float:
     """One search, until it settles or stalls; returns its best value. σ is a share of the box."""
     n, size, lower, upper = len(mean), len(r.weights), search.lower, search.upper
-    X, w, smallest = np.empty((size, n)), np.empty(size), 1e-30 / max(upper.max() - lower.min(), 1.0)
+    X, w, smallest = (
+        np.empty((size, n)),
+        np.empty(size),
+        1e-30 / max(upper.max() - lower.min(), 1.0),
+    )
     learnt = n if n <= 100 or n * n <= min(budget, WIDEST**2) else 0  # learning takes n² points
     C, A = np.zeros((learnt, learnt)), np.zeros((learnt, learnt))
     for j in range(learnt):
