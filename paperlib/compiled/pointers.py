@@ -4,6 +4,7 @@ An optimiser that calls its objective by address compiles once for all objective
 pointer, this one lets an exception through. With NUMBA_DISABLE_JIT=1 both are plain references.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numba
@@ -12,18 +13,26 @@ from numba.core import cgutils, types
 from numba.experimental import structref
 from numba.extending import overload
 
-from paperlib.compiled import kernel
+from paperlib.compiled import NO_CONTEXT, kernel
 
 intrinsic: Any = numba.extending.intrinsic  # numba's stubs misdescribe how one is called
 INTERPRETED = bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
 
 
-def address(function: Any, *examples: Any) -> Any:
-    """Where `call` finds a compiled function of arguments like `examples` that returns a float."""
+@lru_cache(256)
+def address(function: Any) -> Any:
+    """Where `call` finds a compiled function of a point and a context."""
     if INTERPRETED:
         return function
-    result = function.get_compile_result(types.float64(*map(numba.typeof, examples)))
+    result = function.get_compile_result(types.float64(types.float64[::1], numba.typeof(NO_CONTEXT)))
     return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+
+
+def remember_type(value: Any) -> Any:
+    """Tell numba that every tuple of this class has this one's type, which it is slow to find."""
+    if not INTERPRETED and not hasattr(value, "_numba_type_"):
+        type(value)._numba_type_ = numba.typeof(value)
+    return value
 
 
 def call(function: Any, x: Any, context: Any) -> float:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import OptimizeResult
 
-from paperlib.compiled import NO_CONTEXT, Array
-from paperlib.compiled.pointers import address, boxed
+from paperlib.compiled import NO_CONTEXT, Array, Context
+from paperlib.compiled.pointers import address, boxed, remember_type
 from paperlib.optimizers._books import OBJECTIVE, TALLY, VIOLATION, Books, Stop
 from paperlib.optimizers._constraints import Constraints
 from paperlib.optimizers._problem import Compiled, Objective, as_number
@@ -49,7 +49,7 @@ class Run:
         tally.compiled_constraints = isinstance(constraints, Compiled)
         context, shift, dim = NO_CONTEXT, np.empty(0), len(box)
         if isinstance(fun, Compiled):
-            context, tally.zoom, tally.noisy = fun.context, 1 / fun.scale, fun.noisy
+            context, tally.zoom, tally.noisy = _checked(fun.context), 1 / fun.scale, fun.noisy
             if fun.shift is not None or fun.scale != 1:
                 shift = np.zeros(dim) + (0 if fun.shift is None else fun.shift)
         self.server = self._serve()
@@ -58,7 +58,7 @@ class Run:
             tally=tallies,
             lower=box[:, 0].copy(),
             upper=box[:, 1].copy(),
-            whole=whole,
+            whole=whole.astype(np.int64),
             shift=shift,
             objective=_address(fun),
             constraints=_address(constraints),
@@ -71,7 +71,8 @@ class Run:
             log=np.empty((4096, 2)),
             recent=np.full((population if callback else 0, dim + 1), np.nan),
         )
-        self.search = Search(books.lower.copy(), books.upper.copy(), books.best, rng, boxed(books))
+        view = books.lower.copy(), books.upper.copy(), books.best, rng, boxed(remember_type(books))
+        self.search = remember_type(Search(*view))
 
     def perform(self, method: Callable[[], Any]) -> OptimizeResult:
         """Let a method search until it returns or is stopped."""
@@ -202,7 +203,15 @@ class Run:
         return True, f"{ending} after {tally.spent:,} evaluations."
 
 
+def _checked(context: Context) -> Context:
+    """A context of exactly the type that the compiled code takes."""
+    blocks, constants, room = (np.require(part, float, "CW") for part in context)
+    if (blocks.ndim, constants.ndim, room.ndim) != (3, 1, 2):
+        raise ValueError("a context is three arrays, of three, one and two dimensions")
+    return blocks, constants, room
+
+
 def _address(function: object) -> Any:
     if not isinstance(function, Compiled):
         return 0
-    return address(function.formula, np.empty(0), function.context)
+    return address(function.formula)
