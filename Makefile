@@ -38,4 +38,6 @@ publish: $(READY)
 	touch $@
 
 bench: $(READY) .venv-peers/.installed
+	$(PY) -m pip install --quiet --disable-pip-version-check -c requirements.txt -e '.[bench]'
 	$(PY) benchmarks/run.py --peers .venv-peers/bin/python
+	$(PY) benchmarks/bbob.py

@@ -67,8 +67,9 @@ def first_result():
     print("| Call | Nothing compiled, s | Later processes, s |\n|---|--:|--:|")
     for call in (
         "minimize(benchmark('F1'))",
+        "minimize(benchmark('F1'), method='woa')",
         "FuzzyCMeans(3).fit(load_dataset('iris').data)",
-        "MetaheuristicFCM(3).fit(load_dataset('iris').data)",
+        "MetaheuristicFCM(3, 'woa').fit(load_dataset('iris').data)",
     ):
         names = ", ".join(name for name in pl.__all__ if f"{name}(" in call)
         command = [sys.executable, "-c", f"from paperlib import {names}; {call}"]

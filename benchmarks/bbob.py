@@ -12,12 +12,13 @@ from paperlib import minimize
 
 TARGETS = np.logspace(2, -8, 51)
 SIZES = (  # dimensions, evaluations, instances
-    (10, 50_000, range(1, 16)),
-    (2, 2_000, range(16, 21)),
-    (5, 50_000, range(16, 21)),
-    (10, 5_000, range(16, 21)),
-    (20, 100_000, range(16, 18)),
-    (40, 40_000, range(16, 18)),
+    (10, 50_000, range(1, 6)),
+    (2, 2_000, range(6, 11)),
+    (5, 5_000, range(6, 11)),
+    (5, 50_000, range(6, 9)),
+    (10, 5_000, range(6, 11)),
+    (20, 40_000, range(6, 8)),
+    (40, 40_000, range(6, 8)),
 )
 
 

@@ -10,14 +10,34 @@ from pathlib import Path
 from statistics import geometric_mean, mean
 
 import alone
+import numba
+import numpy as np
 from common import OBJECTIVES, blobs, per_iteration
 from common import warm_seconds as seconds
 
 import paperlib
 from paperlib import benchmark, load_dataset, minimize
+from paperlib.compiled import rule
+from paperlib.optimizers._search import evaluate_all
+from paperlib.optimizers.woa import move_whales
 
 METHODS = ("woa", "pso", "gwo", "ga", "tlbo", "sca", "alo")
 PAPER_B = ("iris", "balance_scale", "user_knowledge", "breast_cancer", "seeds", "fertility")
+
+
+@numba.njit
+def looped_sphere(x):
+    total = 0.0
+    for coordinate in x:
+        total += coordinate**2
+    return total
+
+
+@rule
+def my_whales(search, X, T):
+    for t in range(T):
+        evaluate_all(search, X)
+        move_whales(X, search.best, 2 * (1 - t / T), t / T, search.rng)
 
 
 def row(work, ours, theirs, target=None):
@@ -47,6 +67,21 @@ def python_objective(peer):
         row(method, seconds(run), peer("with_mealpy", method, "F1", 30, 50, 1000), 10)
 
 
+def own_code(peer):
+    """A user's compiled code and the strong methods on the same problem, beside mealpy's WOA"""
+    box, theirs = [(-100, 100)] * 30, peer("with_mealpy", "woa", "F1", 30, 50, 1000)
+    for work, fun, method in (
+        ("built-in objective and method", benchmark("F1"), "woa"),
+        ("`numba.njit` objective, as a loop", looped_sphere, "woa"),
+        ("`numba.njit` objective, `np.sum(x**2)`", numba.njit(lambda x: np.sum(x**2)), "woa"),
+        ("`@rule` method", benchmark("F1"), my_whales),
+        ('`"auto"`', benchmark("F1"), "auto"),
+        ('`"cmaes"`', benchmark("F1"), "cmaes"),
+        ('`"lshade"`', benchmark("F1"), "lshade"),
+    ):
+        row(work, seconds(partial(minimize, fun, box, method=method, rng=1)), theirs)
+
+
 def other_sizes(peer):
     """Other sizes, beside mealpy"""
     for function, dim, N, T in (("F9", 5, 20, 200), ("F5", 300, 100, 100)):
@@ -71,7 +106,7 @@ def hybrids(peer):
     for name in PAPER_B:
         data = load_dataset(name)
         c = len(data.target_names)
-        ours = seconds(partial(paperlib.MetaheuristicFCM(c, random_state=1).fit, data.data))
+        ours = seconds(partial(paperlib.MetaheuristicFCM(c, "woa", random_state=1).fit, data.data))
         pairs.append(row(name, ours, peer("hybrid", data.data, c)))
     geometric(pairs, 100)
 
@@ -120,7 +155,7 @@ def whole_fits(peer):
     row("sum", *map(sum, zip(*pairs, strict=True)), 10)
 
 
-PAIRED = (optimizers, python_objective, other_sizes, cpp, hybrids, iterations, whole_fits)
+PAIRED = (optimizers, python_objective, own_code, other_sizes, cpp, hybrids, iterations, whole_fits)
 
 
 def main():

@@ -49,7 +49,7 @@ paperlib.chaotic_map("tent", 1)
 with open("paperlib/chaos.py", "a") as file:
     file.write("MAX_TERMS = 5")
 try:
-    fingerprint("paperlib.optimizers.woa")
+    fingerprint("paperlib.optimizers")
 except RuntimeError as error:
     print(json.dumps(str(error)))
 """

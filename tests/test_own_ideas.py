@@ -31,7 +31,7 @@ def plain_climb(fun, bounds, max_evaluations, rng, step=0.1):
     x, lowest = bounds.mean(axis=1), np.inf
     for t in range(max_evaluations):
         y = rng.normal(x, step * (1 - t / max_evaluations) * np.ptp(bounds, axis=1))
-        if (value := fun(y.clip(*bounds.T))) < lowest:
+        if (value := fun(y)) < lowest:
             x, lowest = y, value
 
 

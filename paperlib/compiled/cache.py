@@ -74,11 +74,11 @@ class _Cache(caching.FunctionCache):
 def _origins(part: Any) -> Iterator[str | None]:
     """What identifies each function, class and captured value in `part`; None for a user's."""
     part = getattr(part, "py_func", part)
-    if isinstance(part, types.BaseNamedTuple):
+    if isinstance(part, types.NamedTuple | types.NamedUniTuple):
         yield from _origins((part.instance_class, *part.types))
     elif isinstance(part, types.Dispatcher):  # a function as an argument
         yield None
-    elif isinstance(part, tuple | types.BaseTuple):
+    elif isinstance(part, tuple | types.Tuple | types.UniTuple):
         for member in part:
             yield from _origins(member)
     elif isinstance(part, types.Type | int | float | str | None):

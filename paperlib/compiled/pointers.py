@@ -24,7 +24,9 @@ def address(function: Any) -> Any:
     """Where `call` finds a compiled function of a point and a context."""
     if INTERPRETED:
         return function
-    result = function.get_compile_result(types.float64(types.float64[::1], numba.typeof(NO_CONTEXT)))
+    result = function.get_compile_result(
+        types.float64(types.float64[::1], numba.typeof(NO_CONTEXT))
+    )
     return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
 
 

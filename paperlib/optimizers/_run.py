@@ -205,7 +205,7 @@ class Run:
 
 def _checked(context: Context) -> Context:
     """A context of exactly the type that the compiled code takes."""
-    blocks, constants, room = (np.require(part, float, "CW") for part in context)
+    blocks, constants, room = (np.require(part, float, ["C", "W"]) for part in context)
     if (blocks.ndim, constants.ndim, room.ndim) != (3, 1, 2):
         raise ValueError("a context is three arrays, of three, one and two dimensions")
     return blocks, constants, room
