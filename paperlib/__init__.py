@@ -18,7 +18,7 @@ _HOMES = {
     "PossibilisticFuzzyCMeans": "clustering.possibilistic",
     "EllipticalFuzzyCMeans": "clustering.elliptical",
     "SpectralFuzzyCMeans": "clustering.spectral",
-    "choose_n_clusters": "clustering.validity",
+    "choose_n_clusters": "clustering.choice",
     "partition_coefficient": "clustering.validity",
     "sampled_silhouette": "clustering.validity",
     "xie_beni": "clustering.validity",

@@ -1,8 +1,7 @@
-"""How good a clustering is when there are no labels, and how many clusters to ask for."""
+"""How good a clustering is when there are no labels: three classical indices."""
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_consistent_length
 
 from paperlib.checks import Seed, generator, whole_number
-from paperlib.clustering.base import MAX_CLUSTERS, check_m, count_distinct
-from paperlib.clustering.fcm import FuzzyCMeans
+from paperlib.clustering.base import FuzzyClusterer, check_m
 from paperlib.clustering.iteration import measure
 from paperlib.clustering.models import Euclidean
 from paperlib.clustering.rows import Units, in_pieces
@@ -59,70 +57,24 @@ def sampled_silhouette(
     return mean_silhouette(rows, codes, generator("random_state", random_state), size)
 
 
-@dataclass(frozen=True)
-class Choice:
-    """What `choose_n_clusters` found. Print it for a summary."""
+def index_table(X: ArrayLike, template: FuzzyClusterer, counts: Iterable[int]) -> pd.DataFrame:
+    """The indices of the template's fit with each number of clusters.
 
-    n_clusters: int
-    m: float  # the one m of every fit
-    votes: dict[str, int]  # the number that each index prefers
-    table: pd.DataFrame  # the indices, a row for each number of clusters
-    model: FuzzyCMeans  # fitted with n_clusters
-
-    @property
-    def agree(self) -> bool:
-        return len(set(self.votes.values())) == 1
-
-    def __str__(self) -> str:
-        votes = ", ".join(f"{index} prefers {c}" for index, c in self.votes.items())
-        verdict = "all three indices agree" if self.agree else f"the indices disagree: {votes}"
-        return f"{self.n_clusters} clusters at m = {self.m:g}; {verdict}."
-
-
-def choose_n_clusters(
-    X: ArrayLike,
-    candidates: Iterable[int] = range(2, 11),
-    *,
-    estimator: FuzzyCMeans | None = None,
-    m: float | str | None = None,
-    random_state: Seed = 0,
-) -> Choice:
-    """Fit each number of clusters, and choose by the silhouette; two more indices have a say.
-
-    Those two drift toward many clusters when features are noise, so they only confirm or dissent.
-    All three favour compact clusters, and compare only at one m: `m`, or else the estimator's.
-    "auto" means the m chosen for the largest candidate. Candidates that would leave no cluster
-    with two distinct rows are skipped. The partition coefficient is judged in its rescaled form,
-    (c·PC - 1)/(c - 1), since the raw one falls with c whatever the data.
+    The partition coefficient falls with c whatever the data, so it is also given rescaled, as
+    (c·PC - 1)/(c - 1).
     """
-    rows = check_array(X)
-    counts = sorted({whole_number("a candidate", c, 2, MAX_CLUSTERS) for c in candidates})
-    distinct = count_distinct(rows, max(counts, default=0) + 1)
-    counts = [c for c in counts if c < distinct or c == distinct == counts[0] < len(rows)]
-    if not counts:
-        raise ValueError(f"no candidate number of clusters suits {distinct} distinct rows")
-    template = clone(FuzzyCMeans() if estimator is None else estimator)
-    seed = int(generator("random_state", random_state).integers(2**32))
-    template.set_params(m=template.m if m is None else m, random_state=seed)
     scores = {}
-    for c in reversed(counts):
+    for c in counts:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = clone(template).set_params(n_clusters=c).fit(rows)
-        template.set_params(m=model.m_)
-        scores[c] = {
-            "partition coefficient": (PC := partition_coefficient(model.membership_)),
-            "rescaled coefficient": (c * PC - 1) / (c - 1),
-            "Xie-Beni": xie_beni(rows, model.cluster_centers_, model.membership_, model.m_),
-            "silhouette": sampled_silhouette(rows, model.labels_, random_state=seed),
-        }
-    table = pd.DataFrame.from_dict(scores, orient="index").sort_index().rename_axis("clusters")
-    votes = {
-        "the partition coefficient": int(table["rescaled coefficient"].idxmax()),
-        "Xie-Beni": int(table["Xie-Beni"].idxmin()),
-        "the silhouette": int(table["silhouette"].fillna(-1).idxmax()),
-    }
-    chosen = votes["the silhouette"]
-    return Choice(chosen, model.m_, votes, table, template.set_params(n_clusters=chosen).fit(X))
+            fit = clone(template).set_params(n_clusters=c).fit(X)
+        scores[c] = [
+            PC := partition_coefficient(fit.membership_),
+            (c * PC - 1) / (c - 1),
+            xie_beni(X, fit.cluster_centers_, fit.membership_, fit.m_),
+            sampled_silhouette(X, fit.labels_),
+        ]
+    names = ["partition coefficient", "rescaled coefficient", "Xie-Beni", "silhouette"]
+    return pd.DataFrame.from_dict(scores, orient="index", columns=names).rename_axis("clusters")
 
 
 def _checked_memberships(membership: ArrayLike) -> Array:

@@ -1,0 +1,66 @@
+"""Quick hard partitions into every number of clusters, for `choose_n_clusters` to judge."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.random import Generator
+from scipy.linalg import qr
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import normalize
+
+from paperlib.clustering.models import Euclidean
+from paperlib.clustering.rows import Labels, Units, assign
+from paperlib.clustering.sampling import spread_out
+from paperlib.clustering.spectral import embed, join_islands, neighbor_graph
+from paperlib.clustering.valleys import means
+from paperlib.compiled import Array
+
+
+def compact_partitions(Z: Array, most: int, rng: Generator) -> Iterator[Labels]:
+    """From many small cells down to two: join the pair that costs least, and let k-means settle."""
+    cells = min(most + most // 2 + 10, max(len(Z) // 4, most), len(np.unique(Z, axis=0)))
+    labels = k_means(Z, spread_out(Z, None, cells, rng))
+    while (c := labels.max() + 1) > 1:
+        if c <= most:
+            yield labels
+        V, sizes = means(Z, labels), np.bincount(labels)
+        costs = cdist(V, V, "sqeuclidean") / np.add.outer(1 / sizes, 1 / sizes)  # Ward's
+        np.fill_diagonal(costs, np.inf)
+        a, b = divmod(costs.argmin(), c)
+        joined = means(Z, renumbered(np.where(labels == a, b, labels)))
+        labels = k_means(Z, joined, 2 if c > most else 10)
+
+
+def curved_partitions(Z: Array, most: int, links: int, rng: Generator) -> Iterator[Labels]:
+    """Spectral partitions into 2, 3, ... clusters, which share one set of eigenvectors."""
+    nodes, node_of = np.unique(Z, axis=0, return_inverse=True)
+    if (most := min(most, len(nodes) // (2 * links))) < 2:
+        return
+    neighbors = NearestNeighbors(n_neighbors=links).fit(nodes)
+    count, islands = connected_components(neighbor_graph(neighbors))
+    vectors = embed(nodes, neighbors, most, rng)
+    for c in range(2, most + 1):
+        if c <= count:
+            yield join_islands(nodes, islands, c)[node_of]
+        else:
+            points = normalize(vectors[:, :c])
+            corners = qr(points.T, mode="r", pivoting=True)[1][:c]  # rows at right angles
+            yield k_means(points, points[corners])[node_of]
+
+
+def k_means(Z: Array, V: Array, steps: int = 10) -> Labels:
+    """The labels after a few of Lloyd's steps from V. A centre that loses its rows is dropped."""
+    labels, units = np.zeros(len(Z), np.int64), Units(np.zeros(Z.shape[1]), 1.0)
+    for _ in range(steps):
+        before, labels = labels, renumbered(assign(Z, units, V, Euclidean(2.0), soft=False)[0])
+        if (before == labels).all():
+            break
+        V = means(Z, labels)
+    return labels
+
+
+def renumbered(labels: Labels) -> Labels:
+    """The same clusters, numbered without gaps."""
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]

@@ -1,0 +1,152 @@
+"""Evidence that clusters are separate: fewer rows between them than in either.
+
+A cut through one cloud, whether round, flat or skewed, leaves no such valley.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.neighbors import NearestNeighbors
+
+from paperlib.clustering.rows import Labels
+from paperlib.compiled import Array, kernel, rule
+
+STEPS = 24  # bins from one centre to the other
+WINDOWS = (12, 8, 4, 2)  # their widths, in bins
+HOLLOW = 2  # a centre is off its cluster if its rows are this much further than their neighbours
+BALLS = (2, 6, 18, 54)  # rows in a ball on a border
+HANDICAP = 1.0  # by so much the densest of many such balls looks too dense
+LINKS = 30  # neighbours of a row
+PROBES = 40  # rows of a cluster at which its density is measured
+CONTACTS = 60  # places on a border at which its density is measured
+
+
+@rule
+def depth(peak: float, valley: float) -> float:
+    """By how many standard errors one count exceeds another: the root of the binomial deviance."""
+    mean, deviance = (peak + valley) / 2, 0.0
+    for count in (peak, valley):
+        deviance += 2 * count * np.log(count / mean) if count > 0 else 0.0
+    return np.sign(peak - valley) * np.sqrt(max(deviance, 0.0))
+
+
+class Landscape:
+    """Rows with their nearest neighbours. A row is its own first neighbour."""
+
+    def __init__(self, Z: Array) -> None:
+        self.Z, self.index = Z, NearestNeighbors().fit(Z)
+        self.distances, self.links = self.index.kneighbors(Z, min(LINKS + 1, len(Z)))
+
+    def reach(self, rank: int) -> Array:
+        """Each row's distance from its neighbour of that rank: short where rows are dense."""
+        return self.distances[:, min(rank, self.distances.shape[1] - 1)]
+
+    def dimension(self) -> float:
+        """The number of directions in which neighbours spread (Levina and Bickel's estimate)."""
+        apart = self.reach(1) > 0
+        logs = np.log(self.distances[apart, -1:] / self.distances[apart, 1:-1])
+        return float(logs.size / logs.sum()) if logs.any() else np.inf
+
+    def links_cut(self, labels: Labels) -> float:
+        """The share of links to the ten nearest neighbours that cross a border."""
+        return float((labels[self.links[:, 1:11]] != labels[:, None]).mean())
+
+
+def straight_separation(land: Landscape, labels: Labels, Z: Array | None = None) -> Array:
+    """For each cluster, the shallowest valley on the lines from its centre to its neighbours'.
+
+    Each row is measured from a centre that was computed without it, or many features would part
+    any two halves of a cloud. Z gives the rows in other coordinates.
+    """
+    Z = land.Z if Z is None else Z
+    sizes, V, rows = np.bincount(labels), means(Z, labels), np.arange(len(Z))
+    members = np.split(np.argsort(labels), sizes.cumsum()[:-1])
+    D, lengths = cdist(V, Z, "sqeuclidean"), cdist(V, V, "sqeuclidean")
+    own = D[labels, rows] * (sizes / np.maximum(sizes - 1, 1))[labels] ** 2
+    D[labels, rows] = np.inf
+    neighbours = np.zeros((len(V), len(V)), bool)
+    neighbours[labels, D.argmin(axis=0)] = True
+    D[labels, rows] = own
+    separation = np.full(len(V), np.inf)
+    for a, b in np.argwhere(np.triu(neighbours | neighbours.T)):
+        counts = _profile(D[a], D[b], lengths[a, b], np.concatenate([members[a], members[b]]))
+        separation[[a, b]] = np.minimum(separation[[a, b]], _deepest(counts))
+
+    # The line between the centres of two arcs of one ring runs through a valley too.
+    to_rows = land.index.kneighbors(means(land.Z, labels), min(5, len(Z)))[0][:, -1]
+    usual = np.array([np.median(land.reach(5)[member]) for member in members])
+    hollow = (to_rows > HOLLOW * usual) & (usual > 0)
+    return np.where(hollow, np.minimum(separation, 0), separation)
+
+
+@kernel
+def _profile(Da: Array, Db: Array, length: float, pair: Labels) -> Array:
+    """A histogram of all rows in a tube through two centres, which lie at 1/4 and 3/4 of it.
+
+    Da, Db and length are squared distances. The tube is as wide as most rows of the pair need.
+    """
+    along = (Da - Db + length) / (2 * length)
+    across = Da - along * along * length
+    width = across[pair].mean() + across[pair].std() + 1e-9 * length
+    counts = np.zeros(2 * STEPS)
+    for j in range(len(along)):
+        if across[j] <= width and -0.5 <= along[j] < 1.499:
+            counts[int((along[j] + 0.5) * STEPS)] += 1
+    return counts
+
+
+@rule
+def _deepest(counts: Array) -> float:
+    """The deepest that a window near the middle lies below the fullest on either side of it."""
+    deepest = -np.inf
+    for width in WINDOWS:
+        luck = 0 if width == WINDOWS[0] else 1  # narrow windows get many more tries
+        sums = np.array([counts[i : i + width].sum() for i in range(len(counts) - width + 1)])
+        for i in range(width, len(sums) - width):
+            if abs(i + width / 2 - STEPS) <= STEPS / 5:
+                peak = min(sums[: i - width + 1].max(), sums[i + width :].max())
+                deepest = max(deepest, depth(peak, sums[i]) - luck)
+    return deepest
+
+
+def curved_separation(land: Landscape, labels: Labels) -> Array:
+    """For each cluster, the shallowest valley at any of its borders, whatever their shape.
+
+    A ball at a border's densest place is compared with balls of that size in the two clusters.
+    """
+    Z, c = land.Z, labels.max() + 1
+    starts, ranks = np.nonzero(labels[land.links] != labels[:, None])
+    ends = land.links[starts, ranks]
+    borders = np.sort([labels[starts], labels[ends]], axis=0).T @ [c, 1]
+    # The densest places are likeliest on short links between crowded rows.
+    order = np.argsort(land.distances[starts, ranks] + land.reach(10)[[starts, ends]].sum(axis=0))
+    clusters = [Z[labels == k] for k in range(c)]
+    inside = [cdist(rows[:: -(-len(rows) // PROBES)], rows) for rows in clusters]
+    balls = np.array([count for count in BALLS if count < len(Z)])
+    separation = np.full(c, np.inf)
+    for border in np.unique(borders):
+        a, b = divmod(border, c)
+        contacts = order[borders[order] == border][:CONTACTS]
+        places = (Z[starts[contacts]] + Z[ends[contacts]]) / 2
+        radii = land.index.kneighbors(places, balls[-1])[0].min(axis=0)[balls - 1]
+        deepest = max(
+            depth(min(_crowd(inside[a], radius), _crowd(inside[b], radius)), float(count))
+            for count, radius in zip(balls, radii, strict=True)
+        )
+        separation[[a, b]] = np.minimum(separation[[a, b]], deepest + HANDICAP)
+    for k in np.flatnonzero(np.isinf(separation)):  # it touches no other: the ball is empty
+        gap = NearestNeighbors(n_neighbors=1).fit(Z[labels != k]).kneighbors(clusters[k])[0].min()
+        separation[k] = depth(_crowd(inside[k], gap), 0.0)
+    return separation
+
+
+def _crowd(distances: Array, radius: float) -> float:
+    """The number of other rows within the radius, in a fairly dense part of a cluster."""
+    counts = np.sort((distances <= radius).sum(axis=1))
+    return float(counts[int(0.8 * len(counts))] - 1)
+
+
+def means(Z: Array, labels: Labels) -> Array:
+    """Each cluster's mean row."""
+    members = sparse.csc_array((np.ones(len(Z)), labels, np.arange(len(Z) + 1)))
+    return members @ Z / np.bincount(labels)[:, None]
