@@ -118,7 +118,8 @@ class MetaheuristicFCM(FuzzyClusterer):
         )
 
         self.cluster_centers_ = result.x.reshape(c, -1)
-        J = converge(Problem(blocks, plain), units.standard(self.cluster_centers_), 0).J
+        plain_fitness, context = objective(plain, False, blocks, c)
+        J = plain_fitness(units.standard(self.cluster_centers_).ravel(), context)
         self.objective_ = self._in_data_units(result.fun, model)
         self.euclidean_objective_ = self._in_data_units(J, plain)
         self.history_ = self._in_data_units(result.history, model)

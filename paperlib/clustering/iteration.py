@@ -87,6 +87,8 @@ def random_partition_centres(problem: Problem, c: int, rng: np.random.Generator)
 
 
 def _totals(blocks: Array, V: Array, model: Model) -> Array:
+    if len(blocks) == 1:  # on so few rows, even asking about threads takes a tenth of the time
+        return _sweep(blocks, V, model)
     work = len(V) * blocks.shape[2] * (blocks.shape[1] + 16)
     parts = in_pieces(lambda part: _sweep(blocks[part], V, model), len(blocks), work)
     return sum(parts[1:], parts[0])
