@@ -187,13 +187,19 @@ def _tested_lead(
         for pair, outcomes in tests.groupby(["dataset", "rival"]).outcome
     ]
     first = tests[tests.setting == names[0]]
-    tallies = " ".join(
-        f"Against {rival} it is significantly ahead on {sum(found == 'ahead')} of {len(found)} "
-        f"data sets, and behind on {sum(found == 'behind')}."
-        for rival, found in first.groupby("rival", sort=False).outcome
-    )
+    tallies = " ".join(_tally(*one) for one in first.groupby("rival", sort=False).outcome)
     budget = ", on equal budgets" * (measure.budgets[0] == "evaluations")
     return Finding(holds, f"The test is of {measure.control_name}{budget}. {tallies}")
+
+
+def _tally(rival: object, outcomes: pd.Series) -> str:
+    if len(outcomes) == 1:
+        how = "level" if outcomes.item() == "level" else f"significantly {outcomes.item()}"
+        return f"Against {rival} it is {how}."
+    return (
+        f"Against {rival} it is significantly ahead on {sum(outcomes == 'ahead')} of "
+        f"{len(outcomes)} data sets, and behind on {sum(outcomes == 'behind')}."
+    )
 
 
 def _recovery(runs: pd.DataFrame, width: float) -> Finding:

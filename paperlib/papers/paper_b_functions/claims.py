@@ -183,7 +183,7 @@ class _Judge:
 
 
 def _tally(tests: pd.DataFrame) -> str:
-    text = f"{tests.wins.sum()} of {len(tests)} gains over WOA stand"
+    text = f"chaos beats WOA in {tests.wins.sum()} of {len(tests)} comparisons"
     if tests.wins.any():
         text += f", and in {tests.real.sum()} of those the map also beats its own values shuffled"
     return f"{text}."

@@ -11,14 +11,14 @@ from paperlib.papers.paper_b_functions.protocol import CHAOTIC, PAPER_FUNCTIONS,
 READINGS = {
     "schedule": (
         Reading(
-            "fading chaos",
+            "small fading chaos",
             "faded",
             'mixing="faded": a = (2 + 0.05z)(1 - t/T)',
             'Section 3.1 normalises the map to [0, 0.05], adds it to a, and says that a factor "is '
             'reduced throughout iterations". It fits the printed means on F2.',
         ),
         Reading(
-            "lasting chaos",
+            "small lasting chaos",
             "added",
             'mixing="added": a = 2(1 - t/T) + 0.05z',
             "The equation that says what is reduced is lost. It fits the means on F2 too.",
