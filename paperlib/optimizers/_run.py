@@ -39,6 +39,7 @@ class Run:
         self.fun, self.constraints, self.cost, self.callback = fun, constraints, cost, callback
         self.error: BaseException | None = None
         self.called_off = False
+        self.gap, self.last_pause = 1, monotonic()  # iterations between pauses
         self.improvements: list[Array] = []
 
         tallies = np.zeros(1, (np.record, TALLY))
@@ -104,7 +105,6 @@ class Run:
         """
         fun: Any = self.fun
         constraints: Any = self.constraints
-        gap, last_pause = 1, monotonic()
         try:
             yield 0.0
             point, request = self.books.point, self.books.tally["request"].data
@@ -115,10 +115,8 @@ class Run:
                 elif request[0] == VIOLATION:
                     constraints.repair(point)
                     yield constraints.violation(point)
-                else:  # often enough for Ctrl-C, and seldom enough to cost nothing
-                    gap *= 4 if monotonic() - last_pause < 0.05 and gap < 2**20 else 1
-                    last_pause = monotonic()
-                    self._pause(gap)
+                else:
+                    self._pause()
                     yield 0.0
         except GeneratorExit:
             raise
@@ -126,14 +124,16 @@ class Run:
             self.error, self.tally.failed = error, True
             yield 0.0
 
-    def _pause(self, iterations: int) -> None:
+    def _pause(self) -> None:
         """Empty the log, call the callback if an iteration has ended, and set the next pause."""
         tally, (before, each) = self.tally, self.cost
         self._collect()
         if tally.spent < tally.next_pause:
             return
-        done = (tally.spent - before) // each
-        tally.next_pause = before + each * (done + (1 if self.callback else iterations))
+        if not self.callback and monotonic() - self.last_pause < 0.05:
+            self.gap *= 4  # often enough for Ctrl-C, and seldom enough to cost nothing
+        done, self.last_pause = (tally.spent - before) // each, monotonic()
+        tally.next_pause = before + each * (done + self.gap)
         if self.callback:
             recent = np.roll(self.books.recent, -tally.spent, axis=0)
             state = OptimizeResult(
