@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,9 +22,9 @@ from paperlib.clustering.elliptical import EllipticalFuzzyCMeans
 from paperlib.clustering.fcm import FuzzyCMeans
 from paperlib.clustering.rows import Data, Labels
 from paperlib.clustering.spectral import SpectralFuzzyCMeans
-from paperlib.clustering.structure import Proposal, best_proposal, survey
+from paperlib.clustering.structure import Proposal, Sample, best_proposal, survey
 from paperlib.clustering.validity import index_table
-from paperlib.clustering.valleys import Landscape, means
+from paperlib.clustering.valleys import means
 from paperlib.compiled import Array
 
 SHAPES = {  # the simplest first
@@ -32,23 +33,30 @@ SHAPES = {  # the simplest first
     "curved": SpectralFuzzyCMeans,
 }
 MOST = 60  # clusters, unless the candidates say otherwise
+ELLIPTICAL_FEATURES = 100
 REFITS = 8
-REFIT_ROWS = 2000
+REFIT_ROWS = 4000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Choice:
     """What `choose_n_clusters` found. Print it for a summary."""
 
-    n_clusters: int
-    shape: str  # "compact", "elliptical" or "curved"
-    model: FuzzyClusterer  # of that shape, fitted with n_clusters
+    model: FuzzyClusterer  # fitted: compact, elliptical or curved
     stability: Array  # for each cluster, from 0 to 1: how much of it a refit finds again
     separation: Array  # for each cluster, its shallowest valley's depth in standard errors
     is_cut: bool  # the clusters are only parts of one cloud
     split: "Choice | None"  # if n_clusters is 1, the best cut
-    _rows: Data = field(repr=False)
-    _compared: list[int] = field(repr=False)
+    _rows: Data
+    _compared: list[int]  # the numbers in `table`
+
+    @property
+    def n_clusters(self) -> int:
+        return self.model.n_clusters
+
+    @property
+    def shape(self) -> str:
+        return _shape(self.model)
 
     @property
     def m(self) -> float:
@@ -74,14 +82,14 @@ class Choice:
         """Do all three indices prefer n_clusters?"""
         return self.n_clusters > 1 and set(self.votes.values()) == {self.n_clusters}
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         if self.n_clusters == 1:
-            offer = f" The best split is {self.split}" if self.split else ""
+            offer = f" Its best split is {self.split}" if self.split else ""
             return f"1 cluster: no sign of separate groups.{offer}"
         low, high = f"{self.stability.min():.2f}", f"{self.stability.max():.2f}"
         stability = f"stability {low}" if low == high else f"stability {low} to {high}"
         if self.is_cut:
-            return f"a cut through one cloud, into {self.n_clusters} parts; {stability}."
+            return f"{self.n_clusters} parts that are not separate: a cut through one cloud; {stability}."
         return f"{self.n_clusters} {self.shape} clusters; {stability}."
 
 
@@ -103,10 +111,11 @@ def choose_n_clusters(
     m : the fuzzifier; by default the estimator's own.
     """
     rng = generator("random_state", random_state)
-    settings = {"random_state": int(rng.integers(2**32))} | ({} if m is None else {"m": m})
-    given = [kind() for kind in SHAPES.values()] if estimator is None else [clone(estimator)]
-    templates = {_shape(each): each.set_params(**settings) for each in given}
-    whole = FuzzyCMeans(1).fit(X)  # which also checks X
+    settings: dict[str, Any] = {"random_state": int(rng.integers(2**32))} | (
+        {} if m is None else {"m": m}
+    )
+    template = clone(FuzzyCMeans() if estimator is None else estimator).set_params(**settings)
+    whole = _unstarted(clone(template)).set_params(n_clusters=1).fit(X)  # which also checks X
     rows = check_array(X)
     asked = range(1, MOST + 1) if candidates is None else candidates
     wanted = sorted({whole_number("a candidate", c, 1, MAX_CLUSTERS) for c in asked})
@@ -115,61 +124,57 @@ def choose_n_clusters(
     if not counts and 1 not in wanted:
         raise ValueError(f"no candidate number of clusters suits {distinct} distinct rows")
 
-    split = None
+    split, compared = None, list[int]()
     if counts:
-        kept, land = survey(rows, rng)
-        found = best_proposal(land, counts, templates, rng)
-        model = _fitted(X, rows[kept], kept, land, found, templates, estimator is None)
-        c = model.n_clusters
+        sample = survey(rows, min(counts), rng)
+        shapes = SHAPES if estimator is None else [_shape(estimator)]
+        found = best_proposal(sample.land, counts, shapes, rng)
+        c = len(found.separation)
+        if estimator is None:
+            model = _simplest(X, sample, found, settings)
+        else:
+            model = _unstarted(template).set_params(n_clusters=c).fit(X)
+        labels = model.labels_[sample.numbers]
+        stability = _stability(model, sample.rows, labels, rng)
+        separation = _in_order_of(labels, found)
         compared = [k for k in counts if candidates is not None or k <= max(10, c + 2)]
-        stability = _stability(model, rows[kept], model.labels_[kept], rng)
-        separation = _in_order_of(model.labels_[kept], found)
-        split = Choice(
-            c, _shape(model), model, stability, separation, not found.is_real, None, rows, compared
-        )
+        split = Choice(model, stability, separation, not found.is_real, None, rows, compared)
         if found.is_real or 1 not in wanted:
             return split
-    if estimator is not None or m is not None:
-        whole = _unstarted(clone(given[0])).set_params(n_clusters=1).fit(X)
-    compared = split._compared if split else []
-    return Choice(1, _shape(whole), whole, np.ones(1), np.zeros(1), False, split, rows, compared)
+    return Choice(whole, np.ones(1), np.zeros(1), False, split, rows, compared)
 
 
-def _fitted(
-    X: ArrayLike,
-    some: Data,
-    kept: Labels,
-    land: Landscape,
-    found: Proposal,
-    templates: dict[str, FuzzyClusterer],
-    free: bool,
+def _simplest(
+    X: ArrayLike, sample: Sample, found: Proposal, settings: dict[str, Any]
 ) -> FuzzyClusterer:
     """The simplest model that finds the proposed clusters and keeps neighbours together."""
-    c, judged = len(found.separation), len(found.labels)
-    if not free:
-        return next(iter(templates.values())).set_params(n_clusters=c).fit(X)
-    centres = means(some[:judged].astype(float), found.labels)
-    models = [templates["compact"].set_params(n_clusters=c, init=centres)]
-    if found.is_real and len(some) >= 5 * c * some.shape[1] and some.shape[1] <= 100:
-        models.append(templates["elliptical"].set_params(n_clusters=c, init=centres))
+    (n, d), c, judged = sample.rows.shape, len(found.separation), len(found.labels)
+    centres = means(sample.rows[:judged], found.labels)
+    models: list[FuzzyClusterer] = [FuzzyCMeans(c, init=centres, **settings)]
+    if found.is_real and n >= max(10, 3 * c) * d and d <= ELLIPTICAL_FEATURES:
+        models.append(EllipticalFuzzyCMeans(c, init=centres, **settings))
+    if found.shape == "elliptical":  # the rows nearest to such centres may be a poor start
+        models.append(EllipticalFuzzyCMeans(c, **settings))
     if found.shape == "curved":
-        models.append(templates["curved"].set_params(n_clusters=c, n_neighbors=found.links))
-    best, least = models[0], np.inf
+        models.append(SpectralFuzzyCMeans(c, n_neighbors=found.links, **settings))
+
+    fits = []
     for model in models:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            labels = model.fit(X).labels_[kept]
-        cut = land.links_cut(labels)
-        if adjusted_rand_score(found.labels, labels[:judged]) > 0.5 and cut < 0.8 * least - 0.001:
-            best, least = model, cut
-        if least < 0.001:
-            break
-    return best
+            labels = model.fit(X).labels_[sample.numbers]
+        agreement = adjusted_rand_score(found.labels, labels[:judged])
+        fits.append((model, agreement, sample.land.links_cut(labels)))
+        if agreement > 0.99 and fits[-1][2] < 0.005:
+            break  # nothing is left to gain
+    closest = max(agreement for _, agreement, _ in fits)
+    cuts = {model: cut for model, agreement, cut in fits if agreement >= closest - 0.25}
+    return next(model for model, cut in cuts.items() if cut <= 1.25 * min(cuts.values()) + 0.001)
 
 
 def _stability(model: FuzzyClusterer, rows: Data, labels: Labels, rng: Generator) -> Array:
     """Each cluster's mean Jaccard overlap with its best match, in fresh fits to resampled rows."""
     c, overlaps = model.n_clusters, np.zeros((REFITS, model.n_clusters))
-    size = min(-(-2 * len(rows) // 3), max(REFIT_ROWS, 40 * c))
+    size = min(-(-4 * len(rows) // 5), max(REFIT_ROWS, 40 * c))
     refit = _unstarted(clone(model)).set_params(m=model.m_)
     for overlap in overlaps:
         some = rng.permutation(len(rows))[:size]

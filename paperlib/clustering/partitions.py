@@ -1,5 +1,6 @@
 """Quick hard partitions into every number of clusters, for `choose_n_clusters` to judge."""
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,13 +8,14 @@ from numpy.random import Generator
 from scipy.linalg import qr
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
+from sklearn.manifold import spectral_embedding
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 from paperlib.clustering.models import Euclidean
 from paperlib.clustering.rows import Labels, Units, assign
 from paperlib.clustering.sampling import spread_out
-from paperlib.clustering.spectral import embed, join_islands, neighbor_graph
+from paperlib.clustering.spectral import join_islands, neighbor_graph
 from paperlib.clustering.valleys import means
 from paperlib.compiled import Array
 
@@ -29,25 +31,52 @@ def compact_partitions(Z: Array, most: int, rng: Generator) -> Iterator[Labels]:
         costs = cdist(V, V, "sqeuclidean") / np.add.outer(1 / sizes, 1 / sizes)  # Ward's
         np.fill_diagonal(costs, np.inf)
         a, b = divmod(costs.argmin(), c)
-        joined = means(Z, renumbered(np.where(labels == a, b, labels)))
-        labels = k_means(Z, joined, 2 if c > most else 10)
+        joined = renumbered(np.where(labels == a, b, labels))
+        settled = k_means(Z, means(Z, joined), 2 if c > most else 10)
+        labels = (
+            settled if settled.max() == joined.max() else joined
+        )  # so that no number is skipped
 
 
-def curved_partitions(Z: Array, most: int, links: int, rng: Generator) -> Iterator[Labels]:
-    """Spectral partitions into 2, 3, ... clusters, which share one set of eigenvectors."""
+def stretched(Z: Array, labels: Labels) -> tuple[Array, Labels]:
+    """Coordinates in which the average cluster is round, and the partition settled in them."""
+    for _ in range(6):
+        offsets = Z - means(Z, labels)[labels]
+        variances, axes = np.linalg.eigh(offsets.T @ offsets)
+        view = Z @ axes / np.sqrt(variances + 1e-9 * variances[-1] + 1e-30)
+        labels = k_means(view, means(view, labels), 2)
+    return view, labels
+
+
+def curved_partitions(
+    Z: Array, most: int, links: int, rng: Generator
+) -> Iterator[tuple[Labels, float]]:
+    """Spectral partitions into 2, 3, ... clusters, which share one set of eigenvectors.
+
+    With each comes the ratio of the next eigenvalue to its last: how much dearer one more cut is.
+    """
     nodes, node_of = np.unique(Z, axis=0, return_inverse=True)
     if (most := min(most, len(nodes) // (2 * links))) < 2:
         return
     neighbors = NearestNeighbors(n_neighbors=links).fit(nodes)
-    count, islands = connected_components(neighbor_graph(neighbors))
-    vectors = embed(nodes, neighbors, most, rng)
+    graph = neighbor_graph(neighbors)
+    count, islands = connected_components(graph)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Graph is not fully connected")
+        seed = int(rng.integers(2**32))
+        vectors = spectral_embedding(
+            graph, n_components=most + 1, drop_first=False, eigen_tol=1e-6, random_state=seed
+        )
+    degrees = graph @ np.ones(len(nodes))
+    eigenvalues = 1 + 1e-6 - (vectors * (graph @ vectors)).sum(axis=0) / (degrees @ vectors**2)
     for c in range(2, most + 1):
         if c <= count:
-            yield join_islands(nodes, islands, c)[node_of]
+            labels = join_islands(nodes, islands, c)
         else:
             points = normalize(vectors[:, :c])
             corners = qr(points.T, mode="r", pivoting=True)[1][:c]  # rows at right angles
-            yield k_means(points, points[corners])[node_of]
+            labels = k_means(points, points[corners])
+        yield labels[node_of], eigenvalues[c] / eigenvalues[c - 1] if c >= count else 1.0
 
 
 def k_means(Z: Array, V: Array, steps: int = 10) -> Labels:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.metrics.cluster import contingency_matrix
 
-from paperlib.clustering.partitions import compact_partitions, curved_partitions
+from paperlib.clustering.base import count_distinct
+from paperlib.clustering.partitions import compact_partitions, curved_partitions, stretched
 from paperlib.clustering.rows import Data, Labels
 from paperlib.clustering.valleys import Landscape, curved_separation, straight_separation
 from paperlib.compiled import Array
@@ -17,11 +18,14 @@ CURVED_SAMPLE = 5000
 CURVED_MOST = 12  # clusters
 CURVED_DIMENSION = 4.5  # in more, a ball holds too few rows to show a valley
 LONELY = 5  # times as far from their neighbours as 95% of rows
+STRETCHED_MOST = 8  # clusters
 
 # Depths of valleys, in standard errors.
 DOUBTFUL = 1.7  # a cluster that is less separate counts against its partition
-CLEAR = 3.3  # one such cluster shows that there are groups
-NEEDED_BY_TWO = 2.2  # chance makes one valley more easily than the several that more clusters need
+FAIR = 2.7  # more than this adds little to its partition's score
+CLEAR = 3.3
+NEEDED = 1.9  # by each of three or more clusters, to show that there are groups
+NEEDED_BY_TWO = 2.5  # chance makes one valley more easily than several
 
 
 class Proposal(NamedTuple):
@@ -34,28 +38,41 @@ class Proposal(NamedTuple):
 
     @property
     def score(self) -> float:
-        """It rises with every separate cluster, and no one deep valley can outweigh the rest."""
-        return float(np.clip(self.separation - DOUBTFUL, -2, CLEAR - DOUBTFUL).sum())
+        """It rises with every separate cluster, and one deep valley cannot outweigh the rest."""
+        gains = np.clip(self.separation - DOUBTFUL, -2, FAIR - DOUBTFUL)
+        return float((gains + np.log(np.maximum(self.separation / FAIR, 1)) / 2).sum())
 
     @property
     def is_real(self) -> bool:
-        needed = NEEDED_BY_TWO if len(self.separation) == 2 else DOUBTFUL
-        return bool(self.separation.min() >= needed or self.separation.max() >= CLEAR)
+        """Are all the valleys deeper than chance makes them, or some of them far deeper?"""
+        depths = self.separation
+        needed = NEEDED_BY_TWO if len(depths) == 2 else NEEDED
+        return bool(depths.min() >= needed or (depths.max() >= CLEAR and depths.mean() >= NEEDED))
 
 
-def survey(X: Data, rng: Generator) -> tuple[Labels, Landscape]:
-    """A sample of the rows in random order, without lonely ones: their numbers and landscape."""
-    kept = rng.permutation(len(X))[:SAMPLE]
-    Z = X[kept] / 2 - np.quantile(X[kept] / 2, 0.5, axis=0, method="lower")  # halves never overflow
-    sizes = abs(Z).max(axis=1).astype(float)
-    scale = np.quantile(sizes[sizes > 0], 0.5, method="lower")
+class Sample(NamedTuple):
+    """Some of the data's rows, in random order."""
+
+    numbers: Labels
+    rows: Array
+    land: Landscape
+
+
+def survey(X: Data, fewest: int, rng: Generator) -> Sample:
+    """A sample without lonely rows, unless the `fewest` clusters cannot be had without them."""
+    kept = rng.permutation(len(X))[: max(SAMPLE, 5 * fewest)]
+    if count_distinct(X[kept], fewest) < fewest:  # all but a few rows are copies
+        kept = np.r_[np.unique(X, axis=0, return_index=True)[1][:fewest], kept]
+    rows = X[kept].astype(float)
+    Z = rows / 2 - np.quantile(rows / 2, 0.5, axis=0, method="lower")  # halves never overflow
+    sizes = abs(Z).max(axis=1)
     with np.errstate(over="ignore"):
-        Z = unrounded(np.clip(Z.astype(float) / scale, -1e12, 1e12), rng)
-    land = Landscape(Z)
+        Z /= np.quantile(sizes[sizes > 0], 0.5, method="lower")
+    land = Landscape(Z := unrounded(Z.clip(-1e100, 1e100), rng))
     usual = land.reach(3) <= LONELY * np.quantile(land.reach(3), 0.95, method="lower")
-    if usual.all() or not np.ptp(Z[usual], axis=0).any():
-        return kept, land
-    return kept[usual], Landscape(Z[usual])
+    if usual.all() or count_distinct(Z[usual], fewest) < fewest:
+        return Sample(kept, rows, land)
+    return Sample(kept[usual], rows[usual], Landscape(Z[usual]))
 
 
 def unrounded(Z: Array, rng: Generator) -> Array:
@@ -70,39 +87,58 @@ def unrounded(Z: Array, rng: Generator) -> Array:
             continue
         step = np.quantile(steps, 0.5, method="lower")
         even = np.isclose(steps, step, rtol=0.01).sum()
-        if (even >= 3 or distinct > 2 * (len(steps) + 1)) and even > len(steps) / 2:
+        is_grid = even > len(steps) / 2 and step < 2.5 * column.std()  # not a rare value
+        if is_grid and (even >= 3 or distinct > 2 * (len(steps) + 1)):
             column += step * rng.uniform(-0.5, 0.5, len(Z))
     return spread
 
 
 def best_proposal(
     land: Landscape, counts: Collection[int], shapes: Collection[str], rng: Generator
-) -> Proposal | None:
+) -> Proposal:
     """The best supported partition into one of `counts` clusters, even if it is only a cut."""
 
-    def best(proposals: Iterator[Proposal]) -> Proposal | None:
-        allowed = [p for p in proposals if len(p.separation) in counts]
-        return max(allowed, key=lambda p: (p.is_real, p.score), default=None)
+    def merit(proposal: Proposal) -> tuple[bool, float]:
+        return proposal.is_real, proposal.score
 
-    straight = best(_straight(land, counts, rng))
-    if "curved" not in shapes or land.Z.shape[1] == 1 or land.dimension() > CURVED_DIMENSION:
+    straight = max(_straight(land, counts, "elliptical" in shapes, rng), key=merit)
+    dimension = land.dimensions(np.zeros(len(land.Z), np.int64))[0]
+    if "curved" not in shapes or land.Z.shape[1] == 1 or dimension > CURVED_DIMENSION:
         return straight
-    curved = best(_curved(land, counts, rng))
+    curved = max(_curved(land, counts, rng), key=merit, default=None)
     if curved is None or not curved.is_real:
         return straight
-    if straight is None or not straight.is_real or len(shapes) == 1:
+    if not straight.is_real or len(shapes) == 1:
         return curved
-    # Straight borders may add to the gaps that the graph found, but not run across them.
-    shared = contingency_matrix(straight.labels[:CURVED_SAMPLE], curved.labels)
-    across = shared.max(axis=1).sum() < 0.9 * shared.sum()
-    return curved if curved.score * (3 if across else 1) > straight.score else straight
+    return curved if _follows_better(curved, straight) else straight
 
 
-def _straight(land: Landscape, counts: Collection[int], rng: Generator) -> Iterator[Proposal]:
-    most = min(max(counts), max(len(land.Z) // 5, min(counts)))
-    for labels in compact_partitions(land.Z, most, rng):
-        if labels.max() + 1 in counts:
-            yield Proposal("compact", labels, straight_separation(land, labels))
+def _follows_better(curved: Proposal, straight: Proposal) -> bool:
+    """Straight borders can gather a score by slicing curved clusters, so they need more proof."""
+    if len(curved.separation) < CURVED_MOST - 2:  # or else the graph may have run out of clusters
+        if (straight.separation < CLEAR).sum() > max(3, len(straight.separation) / 4):
+            return True
+        shared = contingency_matrix(straight.labels[:CURVED_SAMPLE], curved.labels)
+        if shared.max(axis=1).sum() < 0.9 * shared.sum():  # they run across the graph's gaps
+            return 3 * curved.score > straight.score
+    return curved.score > straight.score
+
+
+def _straight(
+    land: Landscape, counts: Collection[int], stretch: bool, rng: Generator
+) -> Iterator[Proposal]:
+    n, d = land.Z.shape
+    for labels in compact_partitions(land.Z, min(max(counts), max(n // 5, min(counts))), rng):
+        if (c := labels.max() + 1) not in counts:
+            continue
+        yield Proposal("compact", labels, straight_separation(land, labels))
+        if stretch and c <= STRETCHED_MOST and 1 < d <= n / 10:
+            view, settled = stretched(land.Z, labels)
+            if settled.max() + 1 == c:
+                overfit = 5 * np.sqrt(d / n)  # the view was fitted to the rows that judge it
+                yield Proposal(
+                    "elliptical", settled, straight_separation(land, settled, view) - overfit
+                )
 
 
 def _curved(land: Landscape, counts: Collection[int], rng: Generator) -> Iterator[Proposal]:
@@ -110,6 +146,8 @@ def _curved(land: Landscape, counts: Collection[int], rng: Generator) -> Iterato
         land = Landscape(land.Z[:CURVED_SAMPLE])
     most = min(max(counts), max(CURVED_MOST, min(counts)))
     for links in (15, 6) if len(land.Z) <= 2000 else (15,):
-        for labels in curved_partitions(land.Z, most, links, rng):
+        for labels, jump in curved_partitions(land.Z, most, links, rng):
             if labels.max() + 1 in counts:
-                yield Proposal("curved", labels, curved_separation(land, labels), links)
+                # A narrow neck parts clusters too. The fewer the links, the likelier one by chance.
+                neck = np.clip(np.log(jump / 2), 0, np.log(links))
+                yield Proposal("curved", labels, curved_separation(land, labels) + neck, links)

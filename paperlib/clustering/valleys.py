@@ -13,9 +13,11 @@ from paperlib.compiled import Array, kernel, rule
 
 STEPS = 24  # bins from one centre to the other
 WINDOWS = (12, 8, 4, 2)  # their widths, in bins
+SHALLOW = 0.7  # of the peak: a higher valley is none, however many rows show it
 HOLLOW = 2  # a centre is off its cluster if its rows are this much further than their neighbours
 BALLS = (2, 6, 18, 54)  # rows in a ball on a border
-HANDICAP = 1.0  # by so much the densest of many such balls looks too dense
+HANDICAP = 1.5  # standard errors, by which the densest of many such balls looks too dense
+THREAD = 2.2  # standard errors that chance adds to a valley across a thread
 LINKS = 30  # neighbours of a row
 PROBES = 40  # rows of a cluster at which its density is measured
 CONTACTS = 60  # places on a border at which its density is measured
@@ -41,11 +43,11 @@ class Landscape:
         """Each row's distance from its neighbour of that rank: short where rows are dense."""
         return self.distances[:, min(rank, self.distances.shape[1] - 1)]
 
-    def dimension(self) -> float:
-        """The number of directions in which neighbours spread (Levina and Bickel's estimate)."""
-        apart = self.reach(1) > 0
-        logs = np.log(self.distances[apart, -1:] / self.distances[apart, 1:-1])
-        return float(logs.size / logs.sum()) if logs.any() else np.inf
+    def dimensions(self, labels: Labels) -> Array:
+        """In how many directions each cluster's neighbours spread (Levina and Bickel's estimate)."""
+        furthest = self.distances[:, -1:] + 1e-300
+        logs = -np.log(np.maximum(self.distances[:, 1:] / furthest, 1e-3)).mean(axis=1)
+        return np.bincount(labels) / (np.bincount(labels, logs) * LINKS / (LINKS - 1) + 1e-9)
 
     def links_cut(self, labels: Labels) -> float:
         """The share of links to the ten nearest neighbours that cross a border."""
@@ -98,14 +100,15 @@ def _profile(Da: Array, Db: Array, length: float, pair: Labels) -> Array:
 @rule
 def _deepest(counts: Array) -> float:
     """The deepest that a window near the middle lies below the fullest on either side of it."""
-    deepest = -np.inf
+    deepest = 0.0
     for width in WINDOWS:
         luck = 0 if width == WINDOWS[0] else 1  # narrow windows get many more tries
         sums = np.array([counts[i : i + width].sum() for i in range(len(counts) - width + 1)])
         for i in range(width, len(sums) - width):
             if abs(i + width / 2 - STEPS) <= STEPS / 5:
                 peak = min(sums[: i - width + 1].max(), sums[i + width :].max())
-                deepest = max(deepest, depth(peak, sums[i]) - luck)
+                if sums[i] <= SHALLOW * peak:
+                    deepest = max(deepest, depth(peak, sums[i]) - luck)
     return deepest
 
 
@@ -137,7 +140,8 @@ def curved_separation(land: Landscape, labels: Labels) -> Array:
     for k in np.flatnonzero(np.isinf(separation)):  # it touches no other: the ball is empty
         gap = NearestNeighbors(n_neighbors=1).fit(Z[labels != k]).kneighbors(clusters[k])[0].min()
         separation[k] = depth(_crowd(inside[k], gap), 0.0)
-    return separation
+    # One chance gap breaks a thread, whereas it takes a row of them to part a sheet.
+    return separation - THREAD * np.clip(2 * (1.9 - land.dimensions(labels)), 0, 1)
 
 
 def _crowd(distances: Array, radius: float) -> float:
