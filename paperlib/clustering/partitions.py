@@ -80,13 +80,14 @@ def curved_partitions(
 
 
 def k_means(Z: Array, V: Array, steps: int = 10) -> Labels:
-    """The labels after a few of Lloyd's steps from V. A centre that loses its rows is dropped."""
-    labels, units = np.zeros(len(Z), np.int64), Units(np.zeros(Z.shape[1]), 1.0)
-    for _ in range(steps):
-        before, labels = labels, renumbered(assign(Z, units, V, Euclidean(2.0), soft=False)[0])
-        if (before == labels).all():
+    """The labels after a few of Lloyd's steps from V, short of any that would empty a cluster."""
+    units, model = Units(np.zeros(Z.shape[1]), 1.0), Euclidean(2.0)
+    labels = renumbered(assign(Z, units, V, model, soft=False)[0])
+    for _ in range(steps - 1):
+        following = assign(Z, units, V := means(Z, labels), model, soft=False)[0]
+        if (following == labels).all() or not np.bincount(following, minlength=len(V)).all():
             break
-        V = means(Z, labels)
+        labels = following
     return labels
 
 
