@@ -95,7 +95,7 @@ def test_blank_and_repeated_names(read):
         ("a;b\n1.234;2\n", "'1.234' in row 2.*decimal=", {"thousands": "."}, [1234, 2]),
         ('a,b\n"1,234",2\n', "ambiguous", {"thousands": ","}, [1234, 2]),
         ("a;b\n1.5;1\n2.5;2\n3,5;3\n", "'3,5' in row 4", {"skip_rows": 4}, [2.5, 2]),
-        ("land,2023,2024\nA,5,9\n", "header=", {"header": 1}, ["A", 5, 9]),
+        ("k,10,20,30\nA,5,9,2\n", "header=", {"header": 1}, ["A", 5, 9, 2]),
         ("k,v\na,1\nb,2\nTotal,3\n", "row 4 is labelled", {"skip_rows": 4}, ["b", 2]),
         ("k,v\n1,1\n2,2\nSum ,3\n,\n", "row 4 is labelled", {"skip_rows": 4}, [2, 2]),
         ("имя,вес\nПривет,1".encode("cp1251"), "encoding=", {"encoding": "cp1251"}, ["Привет", 1]),
@@ -175,3 +175,102 @@ def test_what_pandas_writes_comes_back(tmp_path_factory, rows, marks, quoting):
     path = tmp_path_factory.getbasetemp() / "round_trip.csv"
     frame.to_csv(path, index=False, sep=marks[0], decimal=marks[1], quoting=quoting)
     pd.testing.assert_frame_equal(read_table(path), frame)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "gene,0,2,24",
+        "country,1990,2000,2005",
+        "Gene ID,24,2,0",
+        "who,2005,2000,1990",
+        ",0,0.5,4",
+        "sample,1,1.0,2",
+    ],
+)
+@pytest.mark.parametrize("body", ["{},7.5,{},3.25", "{},70,{},3"], ids=["fractions", "counts"])
+def test_numbers_can_name_the_columns(read, names, body):
+    frame = read("\n".join([names, *(body.format(f"g{j}", 9 * j) for j in range(8))]))
+    assert list(frame)[1:] == names.split(",")[1:] and len(frame) == 8
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_files_with_no_header_load(read, seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(50, 9, (30, 1 + seed % 8)).round(seed % 3))
+    if seed % 2:
+        frame.insert(0, "who", [f"p{j}" for j in range(30)])
+    assert read(frame.to_csv(header=False, index=False)).shape == frame.shape
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("k,v\nTotal,3\na,1\nb,2\n", [2]),
+        ("k,v\na,1\nb,2\nTOTAL:,3\nSource: us,\n", [4]),
+        ("k,v\na,1\nb,2\nTotal,3\nc,5\nd,6\nTotal,11\n", [4, 7]),
+        ("k,v,w\nWorld,15,5.5\na,1,1\nb,2,1\nc,3,1\nd,4,1\ne,5,1.5\n", [2]),
+    ],
+)
+def test_totals_are_found_anywhere(read, content, rows):
+    with pytest.raises(ValueError, match=rf"skip_rows=\{rows}"):
+        read(content)
+    assert len(read(content, text="k")) == len(read(content, skip_rows=rows)) + len(rows)
+
+
+def test_total_can_be_a_category(read):
+    assert len(read("knee,age\nTotal,70\nPartial,61\nTotal,66\nPartial,50\n")) == 4
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,x\n007,-999.00\n008,1200\n",
+        'id,x\na,-999.00\nb,"1,200.00"\n',
+        "id;x\na;-999,0\nb;1.200,0\n",
+        "id,x\na,-9.99e2\nb,1200\n",
+        "id,x\na,-999.0\nb,1200 kg\nc,1200 kg\n",
+    ],
+)
+def test_a_code_for_a_gap_is_a_number_however_it_is_spelt(read, content):
+    np.testing.assert_array_equal(read(content, missing=[-999])["x"][:2], [np.nan, 1200])
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "unit"),
+    [
+        (["12%", "-0.5 %", "#DIV/0!"], [12, -0.5, np.nan], "%"),
+        (["$5", "-$1,200.50", "($3)"], [5, -1200.5, -3], "$"),
+        (["171.5 cm", "NA", "160cm"], [171.5, np.nan, 160], "cm"),
+        (["1,5 €", "1.200,00 €", "0"], [1.5, 1200, 0], "€"),
+        (["1 year", "2 years"], [1, 2], "years"),
+        (["5.5 mg/dL", "6 mg/dL"], [5.5, 6], "mg/dL"),
+        (["-3 °C", "21°C"], [-3, 21], "°C"),
+    ],
+)
+def test_numbers_with_a_unit(read, cells, values, unit):
+    frame = read("k;x\n" + "".join(f"a;{cell}\n" for cell in cells))
+    np.testing.assert_array_equal(frame["x"], values)
+    assert frame.attrs["units"] == {"x": unit}
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["171 cm", "1.8 m"], ["4th", "5th"], ["12A", "14A"], ["1%", "2%", "0.5"], ["ZA", "NA"]],
+)
+def test_what_only_looks_like_a_number_or_a_gap_stays_text(read, cells):
+    assert read("n,x\n" + "".join(f"1,{cell}\n" for cell in cells))["x"].tolist() == cells
+
+
+@pytest.mark.parametrize("other", ["1", '"1,200.5"'])
+def test_leading_zeros_cost_no_digits(read, other):
+    assert read(f"x,y\n0.000000000000000012345,1\n{other},2\n")["x"][0] == 1.2345e-17
+
+
+def test_notes_and_formatting_do_not_hide_a_workbook_s_table(tmp_path):
+    rows = [list(CLEAN), *CLEAN.to_numpy().tolist()]
+    notes = {"Read me": [["Version", 2]], "Hinweise": [["Measured by us"], ["in 2024"]]}
+    book = openpyxl.load_workbook(path := workbook(tmp_path, **notes, data=rows))
+    book["data"]["XFD1048576"].font = openpyxl.styles.Font(bold=True)
+    book.save(path)
+    pd.testing.assert_frame_equal(read_table(path), CLEAN)

@@ -12,9 +12,18 @@ import numpy as np
 import pandas as pd
 
 from paperlib.checks import whole_number
-from paperlib.tables.cells import GAPS, convert, decimal_mark, mostly_numbers
+from paperlib.tables.cells import (
+    GAPS,
+    convert,
+    decimal_mark,
+    gap_codes,
+    mostly_numbers,
+    without_unit,
+)
 from paperlib.tables.layout import find_header, find_separator, first_rows, records, usual_width
 from paperlib.tables.source import MAX_BYTES, read_text
+from paperlib.tables.totals import refuse_totals
+from paperlib.tables.units import split_unit
 
 MAX_COLUMNS = 20_000
 
@@ -37,6 +46,8 @@ def read_table(
     `header` is the number of the row of names (from 1, as in a spreadsheet), or False for none.
     `missing` adds words that mean a gap, `text` names columns to leave as typed, and `skip_rows`
     numbers rows to leave out. `sep=" "` stands for any run of spaces and tabs.
+
+    The result's `attrs` hold the file's `sep`, `decimal` and `sheet`, and the columns' `units`.
     """
     if sep is not None and (not isinstance(sep, str) or len(sep.encode()) != 1):
         raise ValueError(f"sep must be one character, such as ';' or ' ', not {sep!r}")
@@ -48,14 +59,16 @@ def read_table(
         header = whole_number("header", header, 1, MAX_BYTES)
     decimal = decimal or {",": ".", ".": ","}.get(thousands or "")
     skipped = {whole_number("skip_rows", n, 1, MAX_BYTES) for n in _several(skip_rows)}
-    gaps = GAPS | set(map(str, _several(missing)))
+    missing, text = set(map(str, _several(missing))), set(map(str, _several(text)))
     file = Path(path).expanduser()
     try:
-        content, is_workbook = read_text(file, encoding, sheet)
-        sep = "," if is_workbook else sep or find_separator(content, skipped, gaps)
-        return _parse(content, sep, decimal, header, gaps, set(map(str, _several(text))), skipped)
+        content, sheet = read_text(file, encoding, sheet)
+        sep = "," if sheet else sep or find_separator(content, skipped, GAPS | missing)
+        table = _parse(content, sep, decimal, header, missing, text, skipped)
     except ValueError as error:
         raise ValueError(f"{file.name}: {error}") from None
+    table.attrs["sheet"] = sheet
+    return table
 
 
 def _several(value: Any) -> Collection[Any]:
@@ -67,10 +80,11 @@ def _parse(
     sep: str,
     decimal: str | None,
     header: int | None,
-    gaps: set[str],
+    missing: set[str],
     text: set[str],
     skipped: set[int],
 ) -> pd.DataFrame:
+    gaps = GAPS | missing
     if sep == " ":
         content = "\n".join(map(str.strip, content.replace("\t", " ").split("\n")))
     if not (rows := first_rows(content, sep, skipped)):
@@ -105,12 +119,18 @@ def _parse(
     if unknown := text - set(names):
         raise ValueError(f"text= names {sorted(unknown)}, but the columns are {names}")
     numeric = {j for j in range(room) if names[j] not in text and mostly_numbers(sample[j], gaps)}
+    bare = {j: [split_unit(c)[0] for c in sample[j]] for j in range(room) if j not in numeric}
     usual = decimal or decimal_mark(cell for j in numeric for cell in sample[j])
+    usual = usual or decimal_mark(c for j in bare if mostly_numbers(bare[j], gaps) for c in bare[j])
     point = sep not in ";\t"  # spreadsheets that write 1.234 for 1234 separate with these
     mark = "," if usual == "," != sep else "."
     raw = content.encode()
     numbers = np.delete(np.arange(1, last + 1), [n - 1 for n in skipped if n <= last])
-    blanks = {j: {""} if name in text else gaps for j, name in enumerate(names)}
+    among_words = GAPS - {"NA"} | missing  # there, NA is Namibia or North America
+    blanks = {
+        j: {""} if name in text else gaps if j in numeric else among_words
+        for j, name in enumerate(names)
+    }
 
     def read(**options: Any) -> pd.DataFrame:
         cells = pd.read_csv(
@@ -140,7 +160,7 @@ def _parse(
             elif number in doubts:
                 empty.append(number)
     frame = frame.drop(empty) if empty else frame
-    _refuse_totals(frame.set_axis(names, axis=1), text)
+    refuse_totals(frame.set_axis(names, axis=1), text)
 
     # Take again as text whatever pandas may have misread: 007, 20 digits, 1.234 for 1234.
     parsed = {j for j in numeric if frame[j].dtype.kind in "if"}
@@ -149,30 +169,28 @@ def _parse(
     again = numeric - parsed | {
         j for j in whole if empty or has_zeros or frame[j].abs().max() >= 1e15
     }
+    if f"{mark}00000000" in content:  # before 3.1, pandas counts leading zeros among its 17 digits
+        again |= {j for j in parsed if frame[j].dtype.kind == "f" and frame[j].abs().min() < 1e-8}
     if usual != mark and (usual or not point):
         again |= {j for j in parsed if frame[j].dtype.kind == "f"}
     as_text = read(usecols=sorted(again), dtype=str).drop(empty) if again else frame
-    columns = {}
+    columns, units, codes = {}, {}, gap_codes(missing)
     for j, name in enumerate(names):
         column = (as_text if j in again else frame)[j].rename(name)
         if j in again or j not in numeric:
             column = column.str.strip()
             column = column.mask(column.isin(blanks[j]))
-            column = column if name in text else convert(column, gaps, decimal, usual, point)
+            if name not in text:
+                column, units[name] = without_unit(column, gaps)
+                column = convert(column, gaps, decimal, usual, point)
+        if codes and column.dtype.kind in "if":
+            column = column.mask(column.isin(codes))
         if any(titles[j : j + 1]) or column.notna().any():
             columns[name] = column
-    return pd.DataFrame(columns, copy=False).reset_index(drop=True)
-
-
-def _refuse_totals(table: pd.DataFrame, text: set[str]) -> None:
-    """A closing row of totals would pass for one more observation, far from all the others."""
-    for name, cell in table.iloc[-1].items():
-        is_total = re.fullmatch(r"(?i)(grand )?(totals?|sum|summe):?\s*", str(cell))
-        if is_total and name not in text and (table[name] == cell).sum() == 1:
-            raise ValueError(
-                f"row {table.index[-1]} is labelled {cell!r}. Pass skip_rows=[{table.index[-1]}] "
-                f"to leave it out, or text=[{name!r}] if it is data"
-            )
+    table = pd.DataFrame(columns, copy=False).reset_index(drop=True)
+    units = {name: unit for name, unit in units.items() if unit}
+    table.attrs = {"sep": sep, "decimal": usual or ("," if sep == ";" else "."), "units": units}
+    return table
 
 
 def _unique(titles: list[str]) -> list[str]:

@@ -6,7 +6,14 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import pandas as pd
 
+from paperlib.tables.units import shared_unit, split_unit
+
 GAPS = {"", *"?-–—.", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
+GAPS |= {  # a spreadsheet's errors, in English, German, French and Spanish
+    *("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"),
+    *("#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOMBRE!", "#NOM?"),
+    *("#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¡NUM!"),
+}
 _GROUPING = " '’\u00a0\u202f"
 # For each decimal mark, a number whose thousands may be grouped by the other mark.
 _NUMBER = {
@@ -17,6 +24,7 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
+_PLAIN = {mark: str.maketrans(mark + "−", ".-", _GROUPING + other) for mark, other in (".,", ",.")}
 _IDENTIFIER = re.compile(r"0\d+|\d{16,}")  # as a number it would lose zeros or digits
 
 
@@ -36,6 +44,35 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return "." if lead > 0 else "," if lead < 0 else None
 
 
+def value(cell: str, mark: str) -> int | float:
+    """What a number is worth, given its decimal mark."""
+    plain = cell.translate(_PLAIN[mark])
+    return int(plain) if len(plain) < 19 and plain.lstrip("+-").isdecimal() else float(plain)
+
+
+def gap_codes(gaps: Collection[str]) -> list[float]:
+    """The numbers among the gaps, which a file can spell in many ways: -999, -999.00."""
+    return [value(gap, decimal_mark([gap]) or ".") for gap in gaps if is_number(gap)]
+
+
+def without_unit(column: pd.Series, gaps: Collection[str]) -> tuple[pd.Series, str]:
+    """A column of text less the unit that its numbers share, and that unit, or ""."""
+    filled = column.dropna()
+    filled = filled[~filled.isin(gaps)]
+    if not shared_unit(filled.iloc[:: 1 + len(filled) // 1000]):
+        return column, ""
+    if not (unit := shared_unit(filled)):
+        return column, ""
+    numbers, harmless = {}, [0, *gap_codes(gaps)]
+    for cell in filled.unique():
+        if is_number(cell) and value(cell, decimal_mark([cell]) or ".") not in harmless:
+            return column, ""  # beside 12%, a bare 0.5 could be either 0.5% or 50%
+        numbers[cell] = split_unit(cell)[0]
+    bare = filled.map(numbers).reindex(column.index)
+    is_code = any(map(_IDENTIFIER.fullmatch, numbers.values()))
+    return (bare, unit) if mostly_numbers(numbers.values(), gaps) and not is_code else (column, "")
+
+
 def convert(
     column: pd.Series, gaps: Collection[str], decimal: str | None, usual: str | None, point: bool
 ) -> pd.Series:
@@ -44,9 +81,9 @@ def convert(
     The decimal mark is `decimal`, else what the column shows, else the file's `usual` one.
     Failing all three, `point` says whether 1.234 can be taken at face value.
     """
-    filled = column.dropna()
+    filled = column[~column.isin(gaps)].dropna()
     if filled.empty:
-        return column.astype(float)
+        return pd.Series(np.nan, column.index)
     probe = filled.iloc[:: 1 + len(filled) // 1000].tolist()
     if not mostly_numbers(probe, gaps):
         truth = {"true", "false"}
@@ -60,7 +97,7 @@ def convert(
         return f"column {column.name!r} has {cell!r} in row {(filled == cell).idxmax()}"
 
     if any(map(_IDENTIFIER.fullmatch, cells)) and not re.search("[.,]", "".join(cells)):
-        return column
+        return filled.reindex(column.index)
     mark = decimal or decimal_mark(cells) or usual
     for cell in cells:
         if not is_number(cell):
@@ -75,7 +112,5 @@ def convert(
                 f"{place(cell)}, which does not fit decimal={mark!r}. Correct the cell, or pass "
                 f"text=[{column.name!r}]"
             )
-    mark = mark or "."
-    plain = str.maketrans(mark + "−", ".-", _GROUPING + ",.".replace(mark, ""))
-    values = np.asarray(pd.to_numeric([cell.translate(plain) for cell in cells]))
+    values = np.array([value(cell, mark or ".") for cell in cells])
     return pd.Series(values[codes], filled.index).reindex(column.index)

@@ -3,10 +3,12 @@
 import csv
 import re
 from collections.abc import Collection, Iterator
-from itertools import islice, pairwise, zip_longest
+from itertools import islice, zip_longest
 from statistics import multimode
 
 from paperlib.tables.cells import is_number, mostly_numbers
+from paperlib.tables.names import signs_of_names
+from paperlib.tables.units import shared_unit, split_unit
 
 Rows = dict[int, list[str]]  # by the file's row number, from 1
 
@@ -66,17 +68,19 @@ def find_header(rows: Rows, gaps: Collection[str]) -> int:
 
     start = next((n for n, row in rows.items() if not is_title(row)), min(rows))
     first, *below = (row for n, row in rows.items() if n >= start)
-    columns = zip_longest(first, *below, fillvalue="")
+    columns = [_bare(column, gaps) for column in zip_longest(first, *below, fillvalue="")]
     tops = [top for top, *rest in columns if mostly_numbers(rest or [top], gaps)]
     numbers = [top for top in tops if is_number(top)]
     words = [top for top in tops if top not in gaps and not is_number(top)]
     if words and not numbers:
         return start
+    signs = signs_of_names(columns, gaps) if numbers and below else 0
+    if signs > 1:
+        return start
     if start == min(rows):
         if not tops:
             return start
-        labels = _counts_up(numbers) and not any(map(_counts_up, below[:1]))
-        if numbers and not words and not labels:
+        if numbers and not words and not signs:
             return 0
     raise ValueError(
         f"cannot tell whether row {start}, {first[:6]}, names the columns. Pass header= with the "
@@ -85,10 +89,10 @@ def find_header(rows: Rows, gaps: Collection[str]) -> int:
     )
 
 
-def _counts_up(cells: list[str]) -> bool:
-    """Whether the cells look like numbered columns: 0, 1 or 2023, 2024 or 400, 410, 420."""
-    values = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10]
-    steps = {b - a for a, b in pairwise(values)}
-    if len(steps) != 1 or min(steps) < 1:
-        return False
-    return len(values) > 2 or (steps == {1} and (values[0] == 0 or values[0] >= 1900))
+def _bare(column: tuple[str, ...], gaps: Collection[str]) -> list[str]:
+    """The cells less the unit of those below the first."""
+    if is_number(column[-1]):
+        return list(column)
+    unit = shared_unit(cell for cell in column[1:] if cell not in gaps)
+    pairs = zip(column, map(split_unit, column), strict=True)
+    return [number if own == unit else cell for cell, (number, own) in pairs]
