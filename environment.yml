@@ -18,6 +18,9 @@ dependencies:
   - python-calamine>=0.6
   - cloudpickle>=3
   - pillow>=10.4
+  - imagecodecs>=2024.9.22
+  - tifffile>=2024.9.20
+  - nibabel>=5.3
   - jinja2>=3.1
   - joblib>=1.5
   - tqdm>=4.66

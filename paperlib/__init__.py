@@ -25,6 +25,7 @@ _HOMES = {
     "segment": "clustering.segmentation",
     "load_dataset": "datasets",
     "read_table": "tables",
+    "TableFeatures": "features",
     "signed_rank": "statistics",
     "compare": "experiments.comparison",
     "compare_clusterers": "experiments.clusterers",

@@ -16,6 +16,11 @@ _HARMLESS = re.compile(rf"{_NEGATIVE.pattern}|-[\d.,]*")  # also -2,5, and a das
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str], index: bool = False) -> None:
     """Save `frame` as CSV. Text that a spreadsheet would run as a formula gets a leading '."""
+    write_atomically(path, to_csv(frame, index))
+
+
+def to_csv(frame: pd.DataFrame, index: bool = False, sep: str = ",", decimal: str = ".") -> bytes:
+    """What `write_table` saves, with any separator and decimal mark."""
 
     def inert_labels(labels: pd.Index) -> pd.Index:
         mapped = labels.map(_inert) if len(labels) else labels
@@ -29,8 +34,8 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str], index: bool =
     if index:
         safe.index = inert_labels(frame.index)
     # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
-    text = safe.to_csv(index=index, lineterminator="\n")
-    write_atomically(path, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    text = safe.to_csv(index=index, sep=sep, decimal=decimal, lineterminator="\n")
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
 
 
 def _inert(value: Any) -> Any:

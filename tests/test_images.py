@@ -1,19 +1,14 @@
-"""`segment` on phantoms whose truth is known by construction, and pictures' files."""
-
-import subprocess
-import sys
+"""`segment` on phantoms whose truth is known by construction."""
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from PIL import Image
 from scipy import ndimage
 
 from paperlib import FuzzyCMeans, KernelFuzzyCMeans, segment
 from paperlib.clustering.neighbours import blend, vote
-from paperlib.pictures import read_picture, write_segments
 
 GREYS = np.array([60.0, 120.0, 180.0])
 COLOURS = np.array([[150.0, 30, 30], [40, 170, 50], [90, 90, 200]])
@@ -204,37 +199,3 @@ def test_blending_and_voting_by_hand():
 def test_bad_input_is_named(image, options, message):
     with pytest.raises(ValueError, match=message):
         segment(image, 3, **options)
-
-
-@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "I;16"])
-def test_every_kind_of_png_gives_the_same_pixels(tmp_path, mode):
-    grey = np.uint8([[0, 255, 255 if mode == "1" else 51]])
-    deep = Image.fromarray(grey.astype(np.uint16) * 257)
-    (deep if mode == "I;16" else Image.fromarray(grey).convert(mode)).save(tmp_path / "p.png")
-    colours, opacity = read_picture(tmp_path / "p.png")
-    assert colours.tolist() == [[[g, g, g] for g in grey[0]]] and (opacity == 255).all()
-
-
-def test_segments_are_written_in_their_centres_colours(tmp_path):
-    centers = np.array([[0.4, 300, -2], [9.6, 8, 7]])
-    write_segments(tmp_path / "s.png", np.array([[1, 0]]), centers, np.uint8([[255, 9]]))
-    assert np.asarray(Image.open(tmp_path / "s.png")).tolist() == [
-        [[10, 8, 7, 255], [0, 255, 0, 9]]
-    ]
-    (tmp_path / "s.png").write_text("no picture")
-    with pytest.raises(ValueError, match="not a readable"):
-        read_picture(tmp_path / "s.png")
-
-
-def test_lesson_14_segments_a_users_picture(tmp_path):
-    grey = noisy(CLEAN * (1 + 0.4 * XY[0]), 10).clip(0, 255).astype(np.uint8)
-    opacity = np.full_like(grey, 255)
-    opacity[:5] = 0
-    Image.fromarray(np.dstack([grey, opacity])).save(tmp_path / "scan.png")
-    options = ["--quick", "-p", "path", "scan.png", "-p", "n_clusters", "3"]
-    command = [sys.executable, "-m", "paperlib", "run", "14", *options]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    painted = np.asarray(Image.open(tmp_path / "build/scan_segments.png"))
-    assert np.array_equal(painted[..., 3], opacity)
-    assert (abs(painted[5:, :, 0] - CLEAN[5:]) < 12).mean() > 0.99

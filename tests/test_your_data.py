@@ -13,8 +13,9 @@ from sklearn.datasets import make_circles
 
 from paperlib.course.parameters import coerce
 from paperlib.course.table_options import read_with_parameters
-from paperlib.features import prepare, why_left_out, with_clusters
+from paperlib.features import prepare, with_clusters
 from paperlib.files import NOTEBOOKS
+from paperlib.tables.columns import why_left_out
 
 LESSON = NOTEBOOKS / "10_your_data.ipynb"
 
@@ -38,7 +39,9 @@ def distinct(n, among):
         ("x", 20_000 + distinct(2000, 70_000), ""),
         ("x", np.sort(distinct(100, 70_000)), ""),
         ("x", 155 + distinct(12, 35), ""),
-        ("x", np.arange(300) % 50, ""),
+        ("x", np.arange(300) % 50, "a counter, like an id"),
+        ("x", distinct(300, 300) % 50, ""),
+        *((name, [7, 7, 912], "named like an id") for name in ["Sample Number", "plot_no"]),
         ("x", [4, 4, np.nan], "constant"),
         ("x", [np.nan, np.inf], "empty"),
         ("x", [1.5, 2, np.nan, np.nan, np.nan], "more than half gaps"),
@@ -78,7 +81,9 @@ def test_every_row_comes_back_unchanged(rows):
     table = pd.DataFrame([[1.5] * 3, [2.5] * 3, [4.5] * 3, *rows], columns=["a", "b", "Cluster"])
     features = prepare(table, [*table])
     n = len(features.X)
-    result = with_clusters(table, features, np.tile([0.1, 0.9], (n, 1)), np.zeros(n, bool))
+    result = with_clusters(
+        table, features, np.tile([0.1, 0.9], (n, 1)), ambiguous=np.zeros(n, bool)
+    )
     pd.testing.assert_frame_equal(result[[*table]], table)
     gaps = (~np.isfinite(table)).sum(axis=1)
     assert result["new_cluster"].fillna(0).tolist() == [2 if k < 2 else 0 for k in gaps]

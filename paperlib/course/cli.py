@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from paperlib import __version__
+from paperlib.course.report.options import CLUSTERING, READING
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -18,6 +19,10 @@ def main(argv: list[str] | None = None) -> int:
             from paperlib.course.book import write_course
 
             write_course(args.out)
+        elif args.command == "cluster":
+            from paperlib.course.report.command import cluster
+
+            cluster(args.file, args.apply, args.out, vars(args))
         else:
             from paperlib.course.execution import run
 
@@ -34,9 +39,41 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="paperlib", description="Run or export the lessons.")
+    parser = argparse.ArgumentParser(
+        prog="paperlib", description="Cluster a file, or run or export the lessons."
+    )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
+
+    cluster = commands.add_parser(
+        "cluster",
+        help="write a report on the groups in a table or an image",
+        argument_default=argparse.SUPPRESS,
+    )
+    cluster.add_argument(
+        "file", type=Path, metavar="FILE", help="CSV, TSV, xlsx, PNG, JPEG, TIFF or NIfTI"
+    )
+    cluster.add_argument(
+        "--out",
+        type=Path,
+        default="reports",
+        metavar="DIR",
+        help="where to write (default: reports)",
+    )
+    cluster.add_argument(
+        "--apply",
+        type=Path,
+        default=None,
+        metavar="OTHER",
+        help="put this table's rows into the same clusters",
+    )
+    cluster.add_argument("--apply-skip-rows", metavar="ROWS", help="rows of OTHER to leave out")
+    for title, options in {"clustering": CLUSTERING, "reading, if an error asks": READING}.items():
+        group = cluster.add_argument_group(title)
+        for name, (_, text) in options.items():  # each also as a notebook spells it
+            group.add_argument(
+                *dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"]), help=text
+            )
 
     run = commands.add_parser("run", help="execute notebooks with your own parameters")
     run.add_argument(

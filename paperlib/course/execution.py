@@ -83,6 +83,7 @@ def run(
     for count, (path, notebook) in enumerate(notebooks.items(), 1):
         print(f"[{count}/{len(notebooks)}] {path.stem}", flush=True)
         copy = out / path.name
+        copy.with_suffix(".html").unlink(missing_ok=True)  # after a failure it would look current
         execute(notebook, settings[path], copy)
         page = to_html(read_notebook(copy), path, pages)
         write_atomically(copy.with_suffix(".html"), page)

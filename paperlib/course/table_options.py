@@ -1,4 +1,4 @@
-"""`read_table` for a notebook, whose parameters arrive from the command line as text."""
+"""`read_table` for options that arrive from the command line as text."""
 
 import re
 import shlex
@@ -12,8 +12,8 @@ from paperlib.course.parameters import coerce
 from paperlib.tables import read_table
 
 
-def read_with_parameters(path: Path, **typed: Any) -> pd.DataFrame:
-    """The table, where "" leaves a keyword unset. An error spells its advice as -p options."""
+def read_with_parameters(path: Path, flag: str = "-p {} ", /, **typed: Any) -> pd.DataFrame:
+    """The table, where "" leaves a keyword unset. An error spells its advice as `flag` does."""
     options = {name: value for name, value in typed.items() if value != ""}
     if options.get("sep") in ("tab", r"\t"):
         options["sep"] = "\t"
@@ -25,13 +25,18 @@ def read_with_parameters(path: Path, **typed: Any) -> pd.DataFrame:
     except ValueError as error:
         advice = re.split(r"\b[Pp]ass ", str(error), maxsplit=1)[-1]
         literal = r"""'[^'\\]*'|"[^"\\]*"|\d+|False"""
-        found = re.findall(rf"\b({'|'.join(typed)})=(\[(?:{literal})\]|{literal})?", advice)
-        flags = " or ".join(f"-p {name} {_as_typed(value)}" for name, value in found)
+        found = re.findall(
+            rf"\b({'|'.join(typed)})=(\[(?:{literal})(?:, \d+)*\]|{literal})?", advice
+        )
+        dash = "-" if flag.startswith("--") else "_"
+        flags = " or ".join(
+            flag.format(name.replace("_", dash)) + _as_typed(value) for name, value in found
+        )
         raise ValueError(f"{error}\nOn the command line: {flags}" if flags else error) from None
 
 
 def _as_typed(literal: str) -> str:
     value = literal_eval(literal or "'VALUE'")
-    if isinstance(value, list) and not re.search(r"^[-\[]|,", str(value[0])):
+    if isinstance(value, list) and len(value) == 1 and not re.search(r"^[-\[]|,", str(value[0])):
         value = value[0]
     return shlex.quote(str(value).lower() if value is False else str(value))
