@@ -8,10 +8,11 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from paperlib.checks import choice, number, whole_number
+from paperlib.checks import choice, flag, number, whole_number
 from paperlib.clustering.compiling import Model, as_floats
 from paperlib.clustering.custom import adopted, check_form
 from paperlib.clustering.models import MODELS
+from paperlib.clustering.outliers import find_outliers
 from paperlib.clustering.rows import Data, Labels, Units, assign
 from paperlib.clustering.silhouette import mean_silhouette
 from paperlib.clustering.strays import typical_squared_distance
@@ -27,6 +28,9 @@ class FuzzyClusterer(ClusterMixin, BaseEstimator):
 
     n_clusters: int
     sigma: float | str
+    set_aside: bool | str
+    swaps: int | str
+    init: Any
     cluster_centers_: Array
     m_: float
     _units: Units
@@ -62,15 +66,51 @@ class FuzzyClusterer(ClusterMixin, BaseEstimator):
 
     def _new_rows(self, X: ArrayLike) -> Data:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False)
+        return self._checked_rows(X, reset=False)
 
-    def _training_rows(self, X: ArrayLike, weights: Any) -> tuple[Data, Array | None, int]:
-        """The checked rows, weights and number of clusters. Sets the standard units."""
+    def _checked_rows(self, X: ArrayLike, reset: bool) -> Data:
+        rows = validate_data(self, X, reset=reset, ensure_all_finite=False)
+        if np.ma.is_masked(X):
+            self._refuse_cells(np.ma.getmaskarray(X), "masked")
+        with np.errstate(over="ignore", invalid="ignore"):
+            if not np.isfinite(rows.sum()):
+                self._refuse_cells(np.isnan(rows), "NaN")
+                self._refuse_cells(np.isinf(rows), "infinity")
+        return rows
+
+    def _refuse_cells(self, bad: Any, what: str) -> None:
+        if bad.any():
+            row, column = divmod(int(bad.argmax()), bad.shape[1])
+            name = (
+                f" ({self.feature_names_in_[column]!r})"
+                if hasattr(self, "feature_names_in_")
+                else ""
+            )
+            raise ValueError(
+                f"X is {what} at row {row}, column {column}{name}, counting from 0 "
+                f"({bad.sum():,} such in all): fill those cells in, or drop their rows"
+            )
+
+    def _sets_aside_by_default(self) -> bool:
+        """Not where the settings ask for an algorithm as published."""
+        return self.swaps != 0 and isinstance(self.init, str)
+
+    def _training_rows(self, X: ArrayLike, weights: Any) -> tuple[Data, Data, Array | None, int]:
+        """All the rows, checked; those to fit, and their weights; and the number of clusters.
+
+        Sets outliers_ and the standard units.
+        """
         self.__dict__.pop("labels_", None)  # so that a failed fit leaves no mixture of two models
         c = whole_number("n_clusters", self.n_clusters, 1, MAX_CLUSTERS)
-        rows = validate_data(self, X)
+        every = rows = self._checked_rows(X, reset=True)
         whole_number("rows × n_clusters", len(rows) * c, 1, MAX_MEMBERSHIPS)
         w = None if weights is None else check_weights(weights, len(rows))
+        self.outliers_ = aside = find_outliers(rows, w)
+        wanted = self._sets_aside_by_default() if self.set_aside == "auto" else self.set_aside
+        if not flag('set_aside, unless "auto",', wanted):
+            aside = aside & (False if w is None else w == 0)
+        if aside.any() and count_distinct(rows[~aside if w is None else ~aside & (w > 0)], c) >= c:
+            rows, w = rows[~aside], None if w is None else w[~aside]
         counted = rows if w is None or w.all() else rows[w > 0]
         if (distinct := count_distinct(counted, c)) < c:
             raise ValueError(
@@ -78,7 +118,7 @@ class FuzzyClusterer(ClusterMixin, BaseEstimator):
                 f"{'' if counted is rows else ' of non-zero weight'} (n_samples={len(rows)})"
             )
         self._units = Units.of(counted)
-        return rows, w, c
+        return every, rows, w, c
 
     def _chosen_model(
         self, parameter: str, given: Any, names: list[str], X: Data, w: Array | None

@@ -34,6 +34,7 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
     swaps, init, random_state : as in `FuzzyCMeans`, for the starts. Given centres are used alone.
     max_iter, tol : a run stops after `max_iter` updates, or when the objective for each row changes
         by less than `tol`.
+    set_aside : as in `FuzzyCMeans`.
     shrinkage : each covariance is estimated as if it had this many more rows, shaped like the
         average cluster. "auto" is 1 + d/4 for d features.
 
@@ -55,6 +56,7 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
         random_state: Seed = None,
         *,
         shrinkage: float | str = "auto",
+        set_aside: bool | str = "auto",
     ) -> None:
         self.n_clusters = n_clusters
         self.m = m
@@ -64,10 +66,11 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
         self.tol = tol
         self.random_state = random_state
         self.shrinkage = shrinkage
+        self.set_aside = set_aside
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. A row of weight 2 counts as two copies of it."""
-        rows, weights, c = self._training_rows(X, sample_weight)
+        every, rows, weights, c = self._training_rows(X, sample_weight)
         (n, d), units = rows.shape, self._units
         whole_number("n_clusters × features²", c * d * d, 1, MAX_COVARIANCES)
         self.m_ = 2.0 if self.m == "auto" else check_m(self.m)
@@ -97,7 +100,7 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
         self.cluster_centers_ = units.original(best.V)
         self.covariances_ = best.covariances * units.scale * units.scale
         self.objective_ = (J + w.sum() * self._log_unit) * unit_weight
-        self.labels_, self.membership_ = self._assign(rows)
+        self.labels_, self.membership_ = self._assign(every)
         return self
 
     def score(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:

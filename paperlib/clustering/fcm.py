@@ -23,10 +23,11 @@ from paperlib.clustering.models import KERNELS, Euclidean
 from paperlib.clustering.rows import Data, Labels, to_blocks
 from paperlib.clustering.sampling import coreset, spread_out
 from paperlib.clustering.strays import widened
-from paperlib.clustering.swaps import search_swaps, survey
+from paperlib.clustering.swaps import search_swaps, settle, survey
 from paperlib.compiled import Array
 
-AUTO_M = tuple(1 + 0.5**i for i in range(8))  # 2, 1.5, 1.25, ...
+LEAST_M = 1 + 1 / 128
+HARD_M = 1.13  # as good as hard clusters
 APART = 0.1  # centres coincide when closer than this share of the data's spread around them
 SAMPLE = 10_000  # rows to search on, or 200 for each cluster if that is more
 
@@ -39,18 +40,20 @@ class FuzzyCMeans(FuzzyClusterer):
     Parameters
     ----------
     n_clusters : the number of clusters, c.
-    m : the fuzzifier, above 1. "auto" is the first of 2, 1.5, 1.25, ... at which no two centres
-        coincide: come closer than a tenth of the data's spread around them.
+    m : the fuzzifier, above 1. "auto" starts at 2, or lower for many features. It halves m - 1
+        while two centres coincide, or hard clusters would fit clearly better.
     swaps : the search ends when this many swaps in a row have failed; 0 turns it off.
         "auto" is 16 + 2c, or 0 when `init` gives the centres.
     init : "k-means++", "random" (a random membership matrix), or c × d centres.
     max_iter, tol : the last run of updates stops after `max_iter`, or when no centre moves as
         much as `tol` times the data's spread around the centres.
     random_state : a seed or a generator. NumPy's global generator is never used.
+    set_aside : whether lone, far rows are left out of the fit. They are labelled all the same, and
+        marked in outliers_ either way. "auto" is True, unless swaps is 0 or `init` gives centres.
 
     Attributes
     ----------
-    labels_, membership_ (n × c), cluster_centers_, objective_ (J), m_,
+    labels_, membership_ (n × c), cluster_centers_, objective_ (J), m_, outliers_,
     n_iter_ (updates in the last run), n_passes_ (all the start's, search's and last run's work, in
     passes over the data).
     """
@@ -64,6 +67,8 @@ class FuzzyCMeans(FuzzyClusterer):
         max_iter: int = 1000,
         tol: float = 1e-4,
         random_state: Seed = None,
+        *,
+        set_aside: bool | str = "auto",
     ) -> None:
         self.n_clusters = n_clusters
         self.m = m
@@ -72,10 +77,11 @@ class FuzzyCMeans(FuzzyClusterer):
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.set_aside = set_aside
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. A row of weight 2 counts as two copies of it."""
-        rows, w, c = self._training_rows(X, sample_weight)
+        every, rows, w, c = self._training_rows(X, sample_weight)
         self._model, state, coincide = self._optimize(self._models(rows, w), rows, w, c)
         self._report(self._model)
         if coincide:
@@ -88,21 +94,23 @@ class FuzzyCMeans(FuzzyClusterer):
         self.cluster_centers_ = self._units.original(state.V)
         self.objective_ = self._in_data_units(state.J, self._model)
         self.n_iter_ = state.steps
-        self.labels_, self.membership_ = self._assign(rows)
+        self.labels_, self.membership_ = self._assign(every)
         return self
 
     def _models(self, X: Data, w: Array | None) -> list[Model]:
         """The models to try in turn."""
-        return [Euclidean(m) for m in fuzzifiers(self.m)]
+        return [Euclidean(m) for m in fuzzifiers(self.m, X, w)]
 
-    def _tuned(self, problem: Problem, V: Array, X: Data, w: Array | None) -> Model:
-        """The model for the last run, which starts from V."""
-        return problem.model
+    def _tuned(
+        self, problem: Problem, V: Array, X: Data, w: Array | None, searched: bool
+    ) -> tuple[Model, Array]:
+        """The model and the centres that the last run starts with."""
+        return problem.model, V
 
     def _optimize(
         self, models: list[Model], X: Data, w: Array | None, c: int
     ) -> tuple[Model, State, bool]:
-        """The first model that keeps its centres apart, its final state, and whether none does."""
+        """The first model that suits the rows, its final state, and whether its centres coincide."""
         init = self._checked_init(c, X.shape[1])
         init_is_spread_out = isinstance(init, str) and init == "k-means++"
         usual = 16 + 2 * c if isinstance(init, str) else 0
@@ -129,12 +137,18 @@ class FuzzyCMeans(FuzzyClusterer):
                 V = random_partition_centres(sample, c, rng)
             if patience:
                 V = search_swaps(sample, V, patience, rng).V
-            sample.model = model = self._tuned(sample, V, some, weights)
+            model, V = self._tuned(sample, V, some, weights, patience > 0)
+            sample.model = model
             state, whole = converge(sample, V, *stop), Problem(blocks, model)
-            if some is not X and (tried == len(models) or not centres_coincide(sample, state.V)):
+            coincide = centres_coincide(sample, state.V)
+            suits = tried == len(models) or not (
+                coincide or (patience and too_soft(sample, state.V))
+            )
+            if suits and some is not X:
                 state = converge(whole, state.V, *stop)
+                coincide = centres_coincide(sample, state.V)
             self.n_passes_ += whole.passes + sample.passes * len(some) / len(X)
-            if not (coincide := centres_coincide(sample, state.V)):
+            if suits and not coincide:
                 break
         return model, state, coincide
 
@@ -170,8 +184,11 @@ class KernelFuzzyCMeans(FuzzyCMeans):
         random_state: Seed = None,
         *,
         kernel: str | Model = "gaussian",
+        set_aside: bool | str = "auto",
     ) -> None:
-        super().__init__(n_clusters, m, swaps, init, max_iter, tol, random_state)
+        super().__init__(
+            n_clusters, m, swaps, init, max_iter, tol, random_state, set_aside=set_aside
+        )
         self.sigma = sigma
         self.kernel = kernel
 
@@ -179,14 +196,16 @@ class KernelFuzzyCMeans(FuzzyCMeans):
         model = self._chosen_model("kernel", self.kernel, KERNELS, X, w)
         if not hasattr(model, "pull"):
             raise ValueError(f"{model} has no pull to move centres by: use MetaheuristicFCM")
-        ms = fuzzifiers(model.m if isinstance(self.kernel, tuple) else self.m)
+        ms = fuzzifiers(model.m if isinstance(self.kernel, tuple) else self.m, X, w)
         return [model._replace(m=m) for m in ms]
 
-    def _tuned(self, problem: Problem, V: Array, X: Data, w: Array | None) -> Model:
+    def _tuned(
+        self, problem: Problem, V: Array, X: Data, w: Array | None, searched: bool
+    ) -> tuple[Model, Array]:
         given = isinstance(self.kernel, tuple) or not isinstance(self.sigma, str)
         if given or "sigma" not in problem.model._fields:
-            return problem.model
-        return widened(problem, V, X, w, self._units)
+            return problem.model, V
+        return widened(problem, V, X, w, self._units, searched)
 
 
 def check_centres(init: ArrayLike, c: int, d: int) -> Array:
@@ -196,8 +215,39 @@ def check_centres(init: ArrayLike, c: int, d: int) -> Array:
     return V
 
 
-def fuzzifiers(m: float | str) -> tuple[float, ...]:
-    return AUTO_M if isinstance(m, str) and m == "auto" else (check_m(m),)
+def fuzzifiers(m: float | str, X: Data, w: Array | None) -> list[float]:
+    """The values of m to try in turn.
+
+    "auto" starts no higher than the m at which shuffled data of this size lose their clusters
+    (Schwämmle and Jensen, 2010). Above it, real clusters blur too.
+    """
+    if not (isinstance(m, str) and m == "auto"):
+        return [check_m(m)]
+    n, d = len(X) if w is None else max(w.sum(), np.count_nonzero(w)), X.shape[1]
+    excess = (1418 / n + 22.05) / d**2 + (12.33 / n + 0.243) * d ** (-0.0406 * np.log(n) - 0.1134)
+    ms = [round(1 + float(np.clip(excess, 0.02, 1)), 2)]
+    while ms[-1] > LEAST_M:
+        ms.append((1 + ms[-1]) / 2)
+    return ms
+
+
+def too_soft(problem: Problem, V: Array) -> bool:
+    """Would hard clusters fit clearly better? At a large m, a small cluster loses its centre.
+
+    They are sought from V, and with the least needed centre moved to three badly served rows.
+    """
+    if problem.model.m <= HARD_M or len(V) == 1:
+        return False
+    hard = Problem(problem.blocks, problem.model._replace(m=1.001))
+    need, _, errors = survey(hard, V)
+    clearly = np.clip(1 + 0.4 / V.shape[1], 1.1, 1.2)  # with few features, any cut gains more
+    to_beat, cumulative = errors @ hard.weights / clearly, (errors**2 * hard.weights).cumsum()
+    trials = np.tile(V, (4, 1, 1))
+    picks = cumulative.searchsorted(np.array([0.2, 0.5, 0.8]) * cumulative[-1])
+    trials[1:, need.argmin()] = hard.rows(picks)
+    found = any(to_beat > settle(hard, trial, to_beat).J for trial in trials)
+    problem.passes += 1 + hard.passes
+    return found
 
 
 def centres_coincide(problem: Problem, V: Array) -> bool:

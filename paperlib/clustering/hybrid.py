@@ -1,20 +1,24 @@
 """The papers' hybrids: a clustering objective handed to `minimize`."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
+from scipy.spatial.distance import pdist
+from sklearn.exceptions import ConvergenceWarning
 
 from paperlib.checks import Seed, choice, flag, generator
 from paperlib.clustering.base import FuzzyClusterer, check_m
 from paperlib.clustering.compiling import Model
+from paperlib.clustering.fcm import APART
 from paperlib.clustering.fitness import objective
 from paperlib.clustering.iteration import Problem, converge
 from paperlib.clustering.models import MODELS, Euclidean
 from paperlib.clustering.possibilistic import PossibilisticFuzzyCMeans
-from paperlib.clustering.rows import Data, to_blocks
+from paperlib.clustering.rows import Data, nearest, to_blocks
 from paperlib.compiled import Array
 from paperlib.optimizers import check_population, minimize
 from paperlib.optimizers._problem import Compiled
@@ -42,6 +46,7 @@ class MetaheuristicFCM(FuzzyClusterer):
     labels_by : "metric", or "euclidean" for labels and memberships by Euclidean distance.
     init : "uniform" in the box, or "fcm": each member is three of the model's updates
         (FCM's, for "chebyshev") from its own random rows.
+    set_aside : as in `FuzzyCMeans`. "auto" is False for a named method, which runs as published.
     init_random_state : seeds that "fcm" start apart from the search, so that methods can share it.
 
     Attributes
@@ -69,6 +74,7 @@ class MetaheuristicFCM(FuzzyClusterer):
         init_random_state: Seed = None,
         max_evaluations: int | None = None,
         options: dict[str, Any] | None = None,
+        set_aside: bool | str = "auto",
     ) -> None:
         self.n_clusters = n_clusters
         self.method = method
@@ -86,10 +92,11 @@ class MetaheuristicFCM(FuzzyClusterer):
         self.init_random_state = init_random_state
         self.max_evaluations = max_evaluations
         self.options = options
+        self.set_aside = set_aside
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. A row of weight 2 counts as two copies of it."""
-        rows, weights, c = self._training_rows(X, sample_weight)
+        every, rows, weights, c = self._training_rows(X, sample_weight)
         hard = choice("fitness", self.fitness, ("fuzzy", "hard")) == "hard"
         euclidean = choice("labels_by", self.labels_by, ("metric", "euclidean")) == "euclidean"
         warm = choice("init", self.init, ("uniform", "fcm")) == "fcm"
@@ -125,8 +132,27 @@ class MetaheuristicFCM(FuzzyClusterer):
         self.history_ = self._in_data_units(result.history, model)
         self.evaluations_, self.n_iter_ = result.evaluations, result.nit
         self._model = plain if euclidean else model
-        self.labels_, self.membership_ = self._assign(rows)
+        self.labels_, self.membership_ = self._assign(every)
+        self._warn_of_lost_clusters(distinct, w)
         return self
+
+    def _sets_aside_by_default(self) -> bool:
+        return self.method == "auto" and self.chaos is None
+
+    def _warn_of_lost_clusters(self, X: Array, w: Array) -> None:
+        V = self._units.standard(self.cluster_centers_)
+        labels, r2 = nearest(X, self._units, V)
+        mass, errors = np.bincount(labels, w, len(V)), np.bincount(labels, w * r2, len(V))
+        pairs = np.triu_indices(len(V), 1)
+        spreads = np.add.outer(errors, errors) / np.maximum(np.add.outer(mass, mass), 1e-300)
+        if empty := len(V) - len(np.unique(self.labels_)):
+            fault = f"clusters are empty: {empty} of {len(V)}"
+        elif (pdist(V, "sqeuclidean") <= APART**2 * spreads[pairs]).any():
+            fault = "centres coincide"
+        else:
+            return
+        advice = 'try method="auto", a larger budget, centred data, or a lower m or n_clusters'
+        warnings.warn(f"{fault}; {advice}", ConvergenceWarning, stacklevel=3)
 
     def _metric(self, X: Array, w: Array, rng: Generator) -> Model:
         given = self.metric

@@ -38,7 +38,7 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
     ----------
     m, swaps, init, random_state : as in `KernelFuzzyCMeans`, which finds the start. The search is
         not repeated on J, whose lowest value can have every centre in the densest cluster.
-    max_iter, tol : as in `FuzzyCMeans`, for the start and for the run on J.
+    max_iter, tol, set_aside : as in `FuzzyCMeans`, for the start and for the run on J.
     a, b : the weights of membership and typicality. Through `a`, distant rows drag the centres;
         without it, close centres merge. "auto" starts at 0.1, less if rows lie far away, and grows
         fourfold until the centres stay apart; rows beyond 100 median distances then pull on none.
@@ -68,6 +68,7 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
         b: float = 4,
         eta: float | str = "auto",
         gamma: ArrayLike | str = "auto",
+        set_aside: bool | str = "auto",
     ) -> None:
         self.n_clusters = n_clusters
         self.m = m
@@ -80,10 +81,11 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
         self.b = b
         self.eta = eta
         self.gamma = gamma
+        self.set_aside = set_aside
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. A row of weight 2 counts as two copies of it."""
-        rows, weights, c = self._training_rows(X, sample_weight)
+        every, rows, weights, c = self._training_rows(X, sample_weight)
         w = np.ones(len(rows)) if weights is None else weights
         automatic = self.a == "auto"
         a = 0 if automatic else number('a, unless "auto",', self.a, 0)
@@ -108,8 +110,8 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
         self.n_iter_ = state.steps
         self.cluster_centers_ = self._units.original(state.V)
         self.objective_ = self._in_data_units(state.J, self._model)
-        self.typicality_ = self._typicality(rows)
-        self.labels_, self.membership_ = self._assign(rows)
+        self.typicality_ = self._typicality(every)
+        self.labels_, self.membership_ = self._assign(every)
         return self
 
     def predict_typicality(self, X: ArrayLike) -> Array:
@@ -138,6 +140,7 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
         """m, and centres in standard units."""
         shared = self.get_params().keys() & KernelFuzzyCMeans().get_params()
         start = KernelFuzzyCMeans(**{name: getattr(self, name) for name in shared})
+        start.set_params(set_aside=False)  # they already are
         V = self._units.standard(start.fit(X, sample_weight=w).cluster_centers_)
         m, overall = start.m_, self._overall_spread(X, w, V)
         widest = _usual(*nearest(X, self._units, V), w, len(V)).max()
@@ -171,8 +174,8 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
         V = self._units.standard(self.cluster_centers_)
         T = np.empty((len(X), len(V)))
         for start in range(0, len(X), BATCH):
-            D = cdist(self._units.standard(X[start : start + BATCH]), V, "sqeuclidean")
             with np.errstate(over="ignore"):
+                D = cdist(self._units.standard(X[start : start + BATCH]), V, "sqeuclidean")
                 T[start : start + BATCH] = self._model.typicality(D, np.arange(len(V)))
         return T
 

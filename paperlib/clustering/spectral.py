@@ -35,7 +35,7 @@ class SpectralFuzzyCMeans(FuzzyClusterer):
     n_neighbors : links from each node. "auto" is 15, or fewer for small data.
     max_nodes : beyond this many rows, the graph is built on a sample of about that size, which
         favours small and remote groups.
-    m, random_state : as in `FuzzyCMeans`.
+    m, random_state, set_aside : as in `FuzzyCMeans`.
 
     Attributes
     ----------
@@ -51,16 +51,22 @@ class SpectralFuzzyCMeans(FuzzyClusterer):
         n_neighbors: int | str = "auto",
         max_nodes: int = 5000,
         random_state: Seed = None,
+        *,
+        set_aside: bool | str = "auto",
     ) -> None:
         self.n_clusters = n_clusters
         self.m = m
         self.n_neighbors = n_neighbors
         self.max_nodes = max_nodes
         self.random_state = random_state
+        self.set_aside = set_aside
+
+    def _sets_aside_by_default(self) -> bool:
+        return True
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Cluster the rows of X."""
-        rows, _, c = self._training_rows(X, None)
+        every, rows, _, c = self._training_rows(X, None)
         size = whole_number("max_nodes", self.max_nodes, 10 * c, 1_000_000)
         rng = generator("random_state", self.random_state)
         some = rows
@@ -77,10 +83,10 @@ class SpectralFuzzyCMeans(FuzzyClusterer):
         self._neighbors = NearestNeighbors(n_neighbors=max(min(k, len(nodes) - 1), 1)).fit(nodes)
         self.embedding_ = embed(nodes, self._neighbors, c, rng)
 
-        fcm = FuzzyCMeans(c, self.m, random_state=rng).fit(self.embedding_)
+        fcm = FuzzyCMeans(c, self.m, random_state=rng, set_aside=False).fit(self.embedding_)
         self._fcm, self.m_, self.objective_, self.n_iter_ = fcm, fcm.m_, fcm.objective_, fcm.n_iter_
-        labels, self.membership_ = self._assign(rows)
-        W = self.membership_**self.m_
+        labels, self.membership_ = self._assign(every)
+        W = (self.membership_ if rows is every else self.membership_[~self.outliers_]) ** self.m_
         means = W.T @ self._units.standard(rows) / W.sum(axis=0)[:, None]
         self.cluster_centers_, self.labels_ = self._units.original(means), labels
         return self
@@ -95,7 +101,9 @@ class SpectralFuzzyCMeans(FuzzyClusterer):
         placed = np.empty((len(X), self.embedding_.shape[1]))
         for start in range(0, len(X), BATCH):
             part = slice(start, start + BATCH)
-            distances, nodes = self._neighbors.kneighbors(self._units.standard(X[part]))
+            with np.errstate(over="ignore"):
+                Z = np.clip(self._units.standard(X[part]), -1e100, 1e100)
+            distances, nodes = self._neighbors.kneighbors(Z)
             shares = memberships(np.ascontiguousarray(distances.T**2), 2.0)
             placed[part] = sum(
                 u[:, None] * self.embedding_[j] for u, j in zip(shares, nodes.T, strict=True)

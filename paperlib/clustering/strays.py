@@ -2,6 +2,9 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+from scipy.special import entr
 
 from paperlib.clustering.compiling import Model
 from paperlib.clustering.iteration import Problem, converge
@@ -15,6 +18,7 @@ STRAY = 10  # median absolute deviations beyond a cluster's median distance from
 STRAYS_SHARE = 0.1  # of the objective
 CAPTURED = 0.8  # of a cluster's rows
 WIDENINGS = (256, 16, 4)
+GROUP = 8  # rows
 ENOUGH = 20_000  # rows for a median
 
 
@@ -34,28 +38,69 @@ def typical_squared_distance(X: Data, w: Array | None, units: Units) -> float:
     return float(typical)
 
 
-def widened(problem: Problem, V: Array, X: Data, w: Array | None, units: Units) -> Model:
+def widened(
+    problem: Problem, V: Array, X: Data, w: Array | None, units: Units, searched: bool
+) -> tuple[Model, Array]:
     """The widest form of the problem's kernel under which stray rows make up little of J.
 
     A kernel discounts the far side of a broad cluster as it does a stray row, which biases the
     centre. So it should be no narrower than the strays require. X and w are the problem's rows.
+    It also gives the centres to go on from: V, unless they were `searched` and can be `rehomed`.
     """
-    narrow, V, w = problem.model, settle(problem, V).V, np.ones(len(X)) if w is None else w
-    labels, r2 = nearest(X, units, V)
+    w = np.ones(len(X)) if w is None else w
+    narrow, settled = problem.model, V if searched else settle(problem, V).V
+    labels, r2 = nearest(X, units, settled)
     strays = _are_strays(labels, r2, w)
+    if searched and strays.any():
+        V = settled = rehomed(V, X, w, units)
+        labels, r2 = nearest(X, units, V)
+        strays = _are_strays(labels, r2, w)
     for factor in WIDENINGS:
         wider = Problem(problem.blocks, narrow._replace(sigma=factor * narrow.sigma))
         if _matter_little(wider.model, r2, w, strays):
-            return wider.model
+            return wider.model, V
         # They may be the far side of a cluster, which a wider kernel takes in. But a cluster of
         # nothing else is a centre that they have captured.
-        labels, r2_then = nearest(X, units, settle(wider, V).V)
+        labels, r2_then = nearest(X, units, settle(wider, settled).V)
         problem.passes += wider.passes
         captured = np.bincount(labels, w * strays) > CAPTURED * np.bincount(labels, w)
         strays_then = _are_strays(labels, r2_then, w)
         if not captured.any() and _matter_little(wider.model, r2_then, w, strays_then):
-            return wider.model
-    return narrow
+            return wider.model, V
+    return narrow, V
+
+
+def rehomed(V: Array, X: Data, w: Array, units: Units) -> Array:
+    """V, with any centre that only halves a cloud moved to a tight group of stray rows.
+
+    A kernel writes a small, far cluster off as strays, and spends its centre on a large one.
+    """
+    for _ in range(len(V) - 1):
+        labels, r2 = nearest(X, units, V)
+        strays = _are_strays(labels, r2, w)
+        if np.count_nonzero(w[strays]) < GROUP:
+            break
+        reach = 16 * medians(r2, np.zeros_like(labels), w)[0]  # four median distances
+        Z = units.standard(X[strays])
+        sites = Z[:: max(len(Z) // 100, 1)]
+        members = max(cdist(sites, Z, "sqeuclidean") <= reach, key=lambda near: w[strays] @ near)
+        tight = members.sum() >= GROUP and w[strays] @ members >= w[strays].sum() / 5
+        if not tight or (halves := _halves(V, labels, r2, w * ~strays)) is None:
+            break
+        V = V.copy()
+        V[halves] = V[halves].mean(axis=0), np.average(Z, axis=0, weights=w[strays] * members)
+    return V
+
+
+def _halves(V: Array, labels: Labels, r2: Array, w: Array) -> Labels | None:
+    """Two neighbouring clusters that one round Gaussian describes better than two, if any."""
+    gaps, pairs = KDTree(V).query(V, k=2)
+    masses = np.bincount(labels, w, len(V))[pairs] + 1e-300
+    within = np.bincount(labels, w * r2, len(V))[pairs].sum(axis=1) / masses.sum(axis=1)
+    shares = masses / masses.sum(axis=1, keepdims=True)
+    between = shares.prod(axis=1) * gaps[:, 1] ** 2
+    gain = V.shape[1] / 2 * np.log1p(between / (within + 1e-300)) - entr(shares).sum(axis=1)
+    return pairs[gain.argmin()] if gain.min() < 0 else None
 
 
 def _are_strays(labels: Labels, r2: Array, w: Array) -> NDArray[np.bool_]:

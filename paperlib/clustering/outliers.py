@@ -1,0 +1,59 @@
+"""Lone rows so far from the rest that each would take a centre, as after a slip in typing."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paperlib.clustering.rows import Data, Units, nearest
+from paperlib.compiled import Array
+
+Flags = NDArray[np.bool_]
+BULK = 0.9  # the share of the rows whose distance from the middle is the data's radius
+FAR, FEW = 3, 2  # beyond so many radii, a group of so few rows is no cluster ...
+WILD, SEVERAL = 100, 9  # ... and beyond so many, nor is a group of these
+SAMPLE = 2000  # rows that fix the middle and the radius
+TRIED = 300  # of the furthest rows
+
+
+def find_outliers(X: Data, w: Array | None) -> Flags:
+    """Which rows are far from the data's middle, with hardly another within half that distance."""
+    flags = np.zeros(len(X), bool)
+    copies = None if w is None else w / min(w[w > 0].mean(), 1)  # shares still stand for whole rows
+    with np.errstate(over="ignore", invalid="ignore"):
+        middle, radius = _bulk(X, copies)
+        if not 1e-300 < radius < 1e300:
+            return flags
+        units = Units(middle, radius)
+        r = np.sqrt(nearest(X, units, np.zeros((1, X.shape[1])))[1])
+    if r.max() <= FAR:
+        return flags
+
+    outer = np.flatnonzero(r > FAR / 2)
+    outer = outer[np.argsort(-r[outer])[: 10 * TRIED]]
+    with np.errstate(over="ignore"):
+        Z = np.clip(units.standard(X[outer]), -1e100, 1e100)
+    weights = np.ones(len(outer)) if copies is None else copies[outer]
+    for j, z in zip(outer[:TRIED], Z, strict=False):
+        group = weights[((Z - z) ** 2).sum(axis=1) <= z @ z / 4].sum()
+        flags[j] = r[j] > FAR and group < 0.5 + (SEVERAL if r[j] > WILD else FEW)
+    if w is not None:
+        flags |= (w == 0) & (r > WILD)
+    return flags
+
+
+def _bulk(X: Data, w: Array | None) -> tuple[Array, float]:
+    """The median of each feature, and the distance from there that holds the bulk of the rows."""
+    counted = np.arange(len(X)) if w is None else np.flatnonzero(w)
+    if len(counted) > SAMPLE:
+        counted = counted[np.random.default_rng(0).integers(len(counted), size=SAMPLE)]
+    some, weights = X[counted].astype(float), np.ones(len(counted)) if w is None else w[counted]
+    middle = _quantile(some, weights, 0.5)
+    offsets = abs(some - middle)
+    unit = _quantile(offsets.max(axis=1, keepdims=True), weights, BULK)[0]  # so squares stay finite
+    r2 = ((offsets / unit) ** 2).sum(axis=1, keepdims=True)
+    return middle, float(unit * np.sqrt(_quantile(r2, weights, BULK)[0]))
+
+
+def _quantile(columns: Array, w: Array, share: float) -> Array:
+    order, each = columns.argsort(axis=0), np.arange(columns.shape[1])
+    place = (w[order].cumsum(axis=0) >= share * w.sum()).argmax(axis=0)
+    return columns[order[place, each], each]
