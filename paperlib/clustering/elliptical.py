@@ -30,7 +30,7 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
 
     Parameters
     ----------
-    m : the fuzzifier. "auto" is 2, where memberships are the probabilities of a mixture of Gaussians.
+    m : the fuzzifier. "auto" is 2, where memberships are a Gaussian mixture's probabilities.
     swaps, init, random_state : as in `FuzzyCMeans`, for the starts. Given centres are used alone.
     max_iter, tol : a run stops after `max_iter` updates, or when the objective for each row changes
         by less than `tol`.

@@ -110,7 +110,7 @@ class FuzzyCMeans(FuzzyClusterer):
     def _optimize(
         self, models: list[Model], X: Data, w: Array | None, c: int
     ) -> tuple[Model, State, bool]:
-        """The first model that suits the rows, its final state, and whether its centres coincide."""
+        """The first model that suits the rows, its last state, and whether its centres coincide."""
         init = self._checked_init(c, X.shape[1])
         init_is_spread_out = isinstance(init, str) and init == "k-means++"
         usual = 16 + 2 * c if isinstance(init, str) else 0

@@ -1,11 +1,13 @@
 """The controls that the papers lack: placebos for chaos, moved optima and moved data."""
 
+import warnings
 from collections.abc import Iterable
 from itertools import product
 
 import numpy as np
 from numpy.random import Generator
 from scipy.optimize import differential_evolution
+from sklearn.exceptions import ConvergenceWarning
 
 from paperlib.chaos import chaotic_map, schedule
 from paperlib.clustering.fcm import FuzzyCMeans
@@ -89,7 +91,8 @@ def origin_run(case: Row, seed: RunSeed) -> Row:
         return {"objective": model.fit(X).objective_}
     budget = {"population": N, "max_evaluations": N * case["iterations"]}
     hybrid = MetaheuristicFCM(c, case["method"], random_state=seed.own, **budget)
-    return {"objective": hybrid.fit(X).objective_}
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # J tells
+        return {"objective": hybrid.fit(X).objective_}
 
 
 def _cases(**levels: Iterable[object]) -> list[Row]:

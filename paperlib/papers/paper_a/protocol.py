@@ -62,7 +62,9 @@ def one_run(case: Row, seed: RunSeed) -> Row:
     dataset = dataset_of(case)
     X, c = dataset.data, len(dataset.target_names)
     sigma = case["sigma_factor"] * kernel_width(X)
-    V, progress = (_textbook if case["method"] == "KFCM" else _hybrid)(case, seed, X, c, sigma)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        # Centres that coincide, or have no rows, are among the results.
+        V, progress = (_textbook if case["method"] == "KFCM" else _hybrid)(case, seed, X, c, sigma)
     squared, w = cdist(V, X, "sqeuclidean"), np.ones(len(X))
     return {
         "fitness": hard_fitness(
@@ -77,8 +79,7 @@ def one_run(case: Row, seed: RunSeed) -> Row:
 
 def _textbook(case: Row, seed: RunSeed, X: Array, c: int, sigma: float) -> tuple[Array, Row]:
     model = KernelFuzzyCMeans(c, m=2, sigma=sigma, swaps=0, init="random", random_state=seed.own)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit(X)  # centres that coincide are one of the baseline's results
+    model.fit(X)
     return model.cluster_centers_, {"updates": model.n_iter_}
 
 
