@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+from PIL import Image
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
@@ -194,3 +195,8 @@ def test_too_many_parts_do_not_deny_the_groups():
     page = report("mine.csv", "--n-clusters", "7")
     assert "cut into 7 parts" in page and "No separate groups" not in page
     assert pd.read_csv("reports/mine_clusters.csv")["cluster"].nunique() == 7
+
+
+def test_the_ripples_of_a_jpeg_are_no_segments():
+    Image.fromarray(np.tile(np.repeat(np.uint8([60, 120, 180]), 20), (30, 1))).save("p.jpg")
+    assert "The image has 3 segments" in report("p.jpg")

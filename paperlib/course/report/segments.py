@@ -15,6 +15,7 @@ from paperlib.pictures import Picture, read_picture
 
 SAMPLE = 5000  # pixels that choose the number of segments
 FEWEST = 100  # medians that are worth a look
+RIPPLE = 3  # levels of noise, which hide the false shades that JPEG leaves along edges
 HOT = 10  # pixels: so few never deserve a segment of their own
 
 
@@ -36,13 +37,18 @@ def segment_picture(file: Path, options: Options) -> Segments:
     method = "fcm" if options.method == "auto" else options.method
     picture = read_picture(file)
     rng, visible = np.random.default_rng(options.seed), picture.opacity > 0
-    choices = [choose(picture.values[*_sample(visible, rng)].astype(float), options, method)]
+    pixels = picture.values[*_sample(visible, rng)].astype(float)
+    ripple = RIPPLE * (file.suffix.lower() in (".jpg", ".jpeg") and np.ptp(pixels, axis=0).any())
+    choices = [choose(rng.normal(pixels, ripple), options, method)]
 
     # Noise can hide the valleys between segments, and a median can erase thin ones: try both.
     # Medians that shared pixels would tie, and pass for clusters, so they lie three steps apart.
     apart = visible[(slice(None, None, 3),) * visible.ndim]
     if options.n_clusters == "auto" and apart.sum() >= FEWEST:
-        choices.append(choose(_medians(picture, 3 * _sample(apart, rng)), options, method))
+        medians = _medians(picture, 3 * _sample(apart, rng))
+        if picture.values.dtype.kind != "f" and np.ptp(medians, axis=0).any():
+            medians = rng.normal(medians, ripple or 1)  # whole numbers are no clusters either
+        choices.append(choose(medians, options, method))
     choice = max(choices, key=lambda choice: choice.n_clusters)
     choice = choice.split or choice
     result = segment(
