@@ -122,12 +122,7 @@ def cluster_table(file: Path, options: Options, flag: str = "-p {} ") -> Finding
     order = np.argsort(-sizes, kind="stable")
     source = _source(file, table, features, options.reading)
     U = shown.model.membership_[:, order]
-    placed = Placed(
-        source,
-        U,
-        getattr(choice.model, "outliers_", np.zeros(len(U), bool)),
-        choice.split is not None,
-    )
+    placed = Placed(source, U, choice.model.outliers_, choice.split is not None)
     return Findings(options, choice, shown, order, placed)
 
 
