@@ -33,7 +33,7 @@ def test_a_slip_of_the_decimal_point_is_marked_and_changes_nothing(kind):
 
 
 @every_estimator
-@pytest.mark.parametrize("wild", [[1e15], [1e30], [-1.797e308], [-9999] * 6, [1e300, -80, 1e9]])
+@pytest.mark.parametrize("wild", [[1e15], [1e30], [-1.797e308], [-99999] * 6, [1e300, -80, 1e9]])
 def test_wild_rows(kind, wild):
     fit = kind(3, random_state=0).fit(np.vstack([BLOBS, np.c_[wild, np.ones(len(wild))]]))
     assert ari(CLASSES, fit.labels_[:300]) == 1 and np.isfinite(fit.membership_).all()

@@ -9,7 +9,7 @@ from paperlib.compiled import Array
 Flags = NDArray[np.bool_]
 BULK = 0.9  # the share of the rows whose distance from the middle is the data's radius
 FAR, FEW = 3, 2  # beyond so many radii, a group of so few rows is no cluster ...
-WILD, SEVERAL = 100, 9  # ... and beyond so many, nor is a group of these
+WILD, SEVERAL = 1000, 9  # ... and beyond so many, nor is a group of these
 SAMPLE = 2000  # rows that fix the middle and the radius
 TRIED = 300  # of the furthest rows
 
@@ -18,7 +18,7 @@ def find_outliers(X: Data, w: Array | None) -> Flags:
     """Which rows are far from the data's middle, with hardly another within half that distance."""
     flags = np.zeros(len(X), bool)
     copies = None if w is None else w / min(w[w > 0].mean(), 1)  # shares still stand for whole rows
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         middle, radius = _bulk(X, copies)
         if not 1e-300 < radius < 1e300:
             return flags
