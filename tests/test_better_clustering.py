@@ -146,15 +146,6 @@ def test_the_sampled_silhouette_estimates_scikit_learns():
     assert pl.sampled_silhouette(X, y, sample_size=800) == approx(exact, abs=0.03)
 
 
-def test_choosing_the_number_of_clusters():
-    X, _ = datasets.make_blobs(400, centers=GRID[[0, 1, 6, 7]], random_state=0)
-    clear = pl.choose_n_clusters(X)
-    assert (clear.n_clusters, clear.agree, clear.model.m_) == (4, True, clear.m)
-    murky = pl.choose_n_clusters(load_dataset("user_knowledge").data)
-    assert not murky.agree and "disagree" in str(murky)
-    assert pl.choose_n_clusters([[0], [0.1], [5], [5.1]]).table.index.tolist() == [2, 3]
-
-
 def test_the_rescaled_coefficient_runs_from_0_for_even_shares_to_1_for_hard_clusters():
     table = pl.choose_n_clusters(load_dataset("iris").data, range(2, 6), m=2).table
     for c, row in table.iterrows():

@@ -175,7 +175,7 @@ def _stability(model: FuzzyClusterer, rows: Data, labels: Labels, rng: Generator
     """Each cluster's mean Jaccard overlap with its best match, in fresh fits to resampled rows."""
     c, overlaps = model.n_clusters, np.zeros((REFITS, model.n_clusters))
     size = min(-(-4 * len(rows) // 5), max(REFIT_ROWS, 40 * c))
-    refit = _unstarted(clone(model)).set_params(m=model.m_)
+    refit = _unstarted(clone(model))
     for overlap in overlaps:
         some = rng.permutation(len(rows))[:size]
         refit.set_params(n_clusters=min(c, count_distinct(rows[some], c)), random_state=rng)

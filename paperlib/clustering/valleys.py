@@ -19,6 +19,7 @@ BALLS = (2, 6, 18, 54)  # rows in a ball on a border
 HANDICAP = 1.5  # standard errors, by which the densest of many such balls looks too dense
 THREAD = 2.2  # standard errors that chance adds to a valley across a thread
 LINKS = 30  # neighbours of a row
+NEIGHBOURS = 3  # of a cluster: those that it shares its longest borders with
 PROBES = 40  # rows of a cluster at which its density is measured
 CONTACTS = 60  # places on a border at which its density is measured
 
@@ -36,7 +37,8 @@ class Landscape:
     """Rows with their nearest neighbours. A row is its own first neighbour."""
 
     def __init__(self, Z: Array) -> None:
-        self.Z, self.index = Z, NearestNeighbors().fit(Z)
+        search = "kd_tree" if Z.shape[1] <= 6 else "brute"
+        self.Z, self.index = Z, NearestNeighbors(algorithm=search).fit(Z)
         self.distances, self.links = self.index.kneighbors(Z, min(LINKS + 1, len(Z)))
 
     def reach(self, rank: int) -> Array:
@@ -66,8 +68,9 @@ def straight_separation(land: Landscape, labels: Labels, Z: Array | None = None)
     D, lengths = cdist(V, Z, "sqeuclidean"), cdist(V, V, "sqeuclidean")
     own = D[labels, rows] * (sizes / np.maximum(sizes - 1, 1))[labels] ** 2
     D[labels, rows] = np.inf
-    neighbours = np.zeros((len(V), len(V)), bool)
-    neighbours[labels, D.argmin(axis=0)] = True
+    seconds = np.zeros((len(V), len(V)))  # how many rows of each cluster lean towards each other
+    np.add.at(seconds, (labels, D.argmin(axis=0)), 1)
+    neighbours = (seconds > 0) & (np.argsort(-seconds).argsort() < NEIGHBOURS)
     D[labels, rows] = own
     separation = np.full(len(V), np.inf)
     for a, b in np.argwhere(np.triu(neighbours | neighbours.T)):
@@ -85,11 +88,15 @@ def straight_separation(land: Landscape, labels: Labels, Z: Array | None = None)
 def _profile(Da: Array, Db: Array, length: float, pair: Labels) -> Array:
     """A histogram of all rows in a tube through two centres, which lie at 1/4 and 3/4 of it.
 
-    Da, Db and length are squared distances. The tube is as wide as most rows of the pair need.
+    Da, Db and length are squared distances. The tube is wide enough for most rows of the pair, and
+    for most of those halfway between the centres, which on an arc lie to one side.
     """
     along = (Da - Db + length) / (2 * length)
     across = Da - along * along * length
     width = across[pair].mean() + across[pair].std() + 1e-9 * length
+    halfway = across[pair[np.abs(along[pair] - 0.5) < 0.15]]
+    if len(halfway) >= 20:
+        width = max(width, halfway.mean() + halfway.std())
     counts = np.zeros(2 * STEPS)
     for j in range(len(along)):
         if across[j] <= width and -0.5 <= along[j] < 1.499:

@@ -1,0 +1,142 @@
+"""How many clusters there are, if any, of what shape, and how stable."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from pytest import approx
+from scipy.stats import power_divergence
+from sklearn.datasets import make_blobs, make_circles, make_moons
+from sklearn.metrics import adjusted_rand_score as ari
+from sklearn.preprocessing import scale
+
+import paperlib as pl
+from paperlib import choose_n_clusters, load_dataset
+from paperlib.clustering.valleys import depth
+
+BLOBS, BLOB = make_blobs(240, centers=[[0, 0], [9, 0], [0, 9]], random_state=1)
+
+
+def test_a_valleys_depth_is_the_root_of_the_g_statistic():
+    G = power_divergence([30, 11], lambda_="log-likelihood").statistic
+    assert (depth(30.0, 11.0), depth(11.0, 30.0)) == approx((np.sqrt(G), -np.sqrt(G)))
+    assert depth(10.0, 0.0) == approx(np.sqrt(20 * np.log(2)))
+
+
+def test_few_clouds_are_taken_for_groups():
+    rng = np.random.default_rng(0)
+    draws = [rng.normal, rng.uniform, rng.exponential, rng.lognormal]
+    found = [choose_n_clusters(draw(size=(150, d))) for draw in draws for d in (1, 2, 5, 15)]
+    assert sum(choice.n_clusters > 1 for choice in found) <= 1
+
+
+def test_one_cloud_still_offers_a_cut():
+    X = np.random.default_rng(0).normal(size=(300, 2)) * [3, 1]
+    choice = choose_n_clusters(X)
+    assert (choice.n_clusters, choice.is_cut, choice.agree) == (1, False, False)
+    assert not choice.model.predict(X).any() and choice.stability.tolist() == [1]
+    assert choice.split.is_cut and "cut through one cloud" in str(choice)
+    forced = choose_n_clusters(X, [2])
+    assert forced.is_cut and ari(X[:, 0] > 0, forced.model.labels_) > 0.7
+
+
+def test_the_gaps_between_ratings_are_no_valleys():
+    assert choose_n_clusters(np.random.default_rng(0).integers(1, 6, (600, 2))).n_clusters == 1
+
+
+@pytest.mark.parametrize(("name", "right"), [("wine", {3}), ("iris", {2, 3}), ("seeds", {2, 3})])
+def test_overlapping_groups_are_found(name, right):
+    assert choose_n_clusters(scale(load_dataset(name).data)).n_clusters in right
+
+
+def test_many_clusters():
+    grid = 8 * np.indices((7, 6)).reshape(2, -1).T
+    X, y = make_blobs(42 * 40, centers=grid, random_state=0)
+    choice = choose_n_clusters(X)
+    assert (choice.n_clusters, choice.shape) == (42, "compact")
+    assert ari(y, choice.model.labels_) > 0.99
+
+
+@pytest.mark.parametrize("small", [10, 100])
+def test_a_small_group_beside_a_large_one(small):
+    X, y = make_blobs([2000, small], centers=[[0, 0], [20, 0]], random_state=0)
+    choice = choose_n_clusters(X)
+    assert ari(y, choice.model.labels_) == 1 and choice.stability.min() > 0.85
+
+
+@pytest.mark.parametrize("colours", [[[255, 0, 0], [0, 255, 0], [0, 0, 255]], [[0], [100], [200]]])
+def test_three_flat_colours(colours):
+    X = np.repeat(np.array(colours, np.uint8), [300, 200, 20], axis=0)
+    assert choose_n_clusters(X).n_clusters == 3
+
+
+def stretched_blobs(n_samples, random_state):
+    X, y = make_blobs(n_samples, centers=[[0, 0], [1, 6]], random_state=random_state)
+    return X * [8, 1] @ [[1, 1], [-1, 1]], y
+
+
+@pytest.mark.parametrize(
+    ("make", "shape"),
+    [
+        (stretched_blobs, "elliptical"),
+        (lambda n, random_state: make_moons(n, noise=0.07, random_state=random_state), "curved"),
+        (lambda n, **seed: make_circles(n, noise=0.04, factor=0.5, **seed), "curved"),
+    ],
+)
+def test_the_model_has_the_clusters_shape_and_predicts_new_rows(make, shape):
+    choice = choose_n_clusters(make(600, random_state=0)[0])
+    new, y = make(200, random_state=1)
+    assert (choice.n_clusters, choice.shape) == (2, shape)
+    assert ari(y, choice.model.predict(new)) > 0.95
+
+
+def test_many_rows_do_not_turn_an_arcs_pieces_into_clusters():
+    assert choose_n_clusters(make_moons(10_000, noise=0.07, random_state=0)[0]).n_clusters == 2
+
+
+@pytest.mark.parametrize("far", [60, 1e4, 1e30, -1.797e308])
+def test_a_gross_outlier_is_no_cluster_and_hides_none(far):
+    choice = choose_n_clusters(np.vstack([BLOBS, [far, 0]]))
+    assert (choice.n_clusters, choice.shape) == (3, "compact")
+    assert ari(BLOB, choice.model.labels_[:-1]) == 1 and choice.stability.min() > 0.95
+
+
+def test_stability_and_separation_single_out_the_cluster_that_was_cut():
+    choice = choose_n_clusters(BLOBS, [4])
+    halves = np.bincount(choice.model.labels_) < 70
+    assert halves.sum() == 2
+    assert choice.separation[halves].max() < 2.5 < choice.separation[~halves].min()
+    assert choice.stability[halves].mean() < 0.85
+
+
+def test_units_and_origin_do_not_matter():
+    for X in (BLOBS * 1e-200, BLOBS + 1e9, np.c_[BLOBS, np.ones(len(BLOBS))]):
+        assert ari(BLOB, choose_n_clusters(X).model.labels_) == 1
+
+
+def test_a_given_estimator_and_m_are_used_and_the_indices_give_a_second_opinion():
+    table, template = pd.DataFrame(BLOBS, columns=["a", "b"]), pl.KernelFuzzyCMeans()
+    choice = choose_n_clusters(table, range(2, 6), estimator=template, m=1.5)
+    assert isinstance(choice.model, pl.KernelFuzzyCMeans) and template.m == "auto"
+    assert (choice.n_clusters, choice.m, choice.agree) == (3, 1.5, True)
+    assert choice.table.index.tolist() == [2, 3, 4, 5] and set(choice.votes.values()) == {3}
+    assert choice.model.feature_names_in_.tolist() == ["a", "b"]
+
+
+def test_bad_input_is_named():
+    with pytest.raises(ValueError, match="a candidate"):
+        choose_n_clusters(BLOBS, [0, 2])
+    with pytest.raises(ValueError, match="1 distinct rows"):
+        choose_n_clusters(np.ones((9, 2)), [2, 3])
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(arrays(float, st.tuples(st.integers(1, 40), st.integers(1, 3)), elements=st.integers(-9, 9)))
+def test_any_small_table_gets_a_whole_answer(X):
+    choice = choose_n_clusters(X)
+    assert 1 <= choice.n_clusters <= len(np.unique(X, axis=0))
+    assert choice.stability.shape == choice.separation.shape == (choice.n_clusters,)
+    assert ((choice.stability >= 0) & (choice.stability <= 1)).all()
+    assert (choice.model.predict(X) == choice.model.labels_).all()
