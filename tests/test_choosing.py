@@ -108,7 +108,7 @@ def test_stability_and_separation_single_out_the_cluster_that_was_cut():
     halves = np.bincount(choice.model.labels_) < 70
     assert halves.sum() == 2
     assert choice.separation[halves].max() < 2.5 < choice.separation[~halves].min()
-    assert choice.stability[halves].mean() < 0.85
+    assert choice.stability[halves].max() < choice.stability[~halves].min()
 
 
 def test_units_and_origin_do_not_matter():

@@ -1,5 +1,6 @@
 """How many clusters there are, if any, of what shape, and how stable."""
 
+import math
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from paperlib.checks import Seed, generator, whole_number
 from paperlib.clustering.base import MAX_CLUSTERS, FuzzyClusterer, count_distinct
 from paperlib.clustering.elliptical import EllipticalFuzzyCMeans
 from paperlib.clustering.fcm import FuzzyCMeans
+from paperlib.clustering.partitions import compact_partitions
 from paperlib.clustering.rows import Data, Labels
 from paperlib.clustering.spectral import SpectralFuzzyCMeans
 from paperlib.clustering.structure import Proposal, Sample, best_proposal, survey
@@ -134,9 +136,8 @@ def choose_n_clusters(
             model = _simplest(X, sample, found, settings)
         else:
             model = _unstarted(template).set_params(n_clusters=c).fit(X)
-        labels = model.labels_[sample.numbers]
-        stability = _stability(model, sample.rows, labels, rng)
-        separation = _in_order_of(labels, found)
+        stability = _stability(model, sample, rng)
+        separation = _in_order_of(model.labels_[sample.numbers], found)
         compared = [k for k in counts if candidates is not None or k <= max(10, c + 2)]
         split = Choice(model, stability, separation, not found.is_real, None, rows, compared)
         if found.is_real or 1 not in wanted:
@@ -171,14 +172,18 @@ def _simplest(
     return next(model for model, cut in cuts.items() if cut <= 1.25 * min(cuts.values()) + 0.001)
 
 
-def _stability(model: FuzzyClusterer, rows: Data, labels: Labels, rng: Generator) -> Array:
-    """Each cluster's mean Jaccard overlap with its best match, in fresh fits to resampled rows."""
-    c, overlaps = model.n_clusters, np.zeros((REFITS, model.n_clusters))
-    size = min(-(-4 * len(rows) // 5), max(REFIT_ROWS, 40 * c))
-    refit = _unstarted(clone(model))
+def _stability(model: FuzzyClusterer, sample: Sample, rng: Generator) -> Array:
+    """Each cluster's mean Jaccard overlap with its best match, in fresh fits to 80% of the rows."""
+    rows, labels, c = sample.rows, model.labels_[sample.numbers], model.n_clusters
+    size = min(math.ceil(0.8 * len(rows)), max(REFIT_ROWS, 40 * c))
+    overlaps = np.zeros((REFITS, c))
     for overlap in overlaps:
         some = rng.permutation(len(rows))[:size]
-        refit.set_params(n_clusters=min(c, count_distinct(rows[some], c)), random_state=rng)
+        count = min(c, count_distinct(rows[some], c))
+        refit = _unstarted(clone(model)).set_params(n_clusters=count, m=model.m_, random_state=rng)
+        if type(model) is FuzzyCMeans and count > 1:  # started as the model was, but afresh
+            start = next(compact_partitions(sample.land.Z[some], count, rng))
+            refit.set_params(init=means(rows[some], start), tol=1e-3)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             both = contingency_matrix(labels, refit.fit(rows[some]).predict(rows))
         either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both

@@ -13,7 +13,7 @@ from paperlib.compiled import Array, kernel, rule
 
 STEPS = 24  # bins from one centre to the other
 WINDOWS = (12, 8, 4, 2)  # their widths, in bins
-SHALLOW = 0.7  # of the peak: a higher valley is none, however many rows show it
+SHALLOW = 0.7  # of the density near the centres: a higher valley is none, however sure
 HOLLOW = 2  # a centre is off its cluster if its rows are this much further than their neighbours
 BALLS = (2, 6, 18, 54)  # rows in a ball on a border
 HANDICAP = 1.5  # standard errors, by which the densest of many such balls looks too dense
@@ -111,10 +111,11 @@ def _deepest(counts: Array) -> float:
     for width in WINDOWS:
         luck = 0 if width == WINDOWS[0] else 1  # narrow windows get many more tries
         sums = np.array([counts[i : i + width].sum() for i in range(len(counts) - width + 1)])
+        at_a, at_b = (STEPS - width) // 2, (3 * STEPS - width) // 2  # the centres' windows
         for i in range(width, len(sums) - width):
             if abs(i + width / 2 - STEPS) <= STEPS / 5:
                 peak = min(sums[: i - width + 1].max(), sums[i + width :].max())
-                if sums[i] <= SHALLOW * peak:
+                if sums[i] <= SHALLOW * min(sums[at_a - 1 : i].max(), sums[i : at_b + 2].max()):
                     deepest = max(deepest, depth(peak, sums[i]) - luck)
     return deepest
 
