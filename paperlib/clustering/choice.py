@@ -36,6 +36,7 @@ SHAPES = {  # the simplest first
 }
 MOST = 60  # clusters, unless the candidates say otherwise
 ELLIPTICAL_FEATURES = 100
+FIRM_M = 1.1  # at which a large cluster does not draw a small one's centre away
 REFITS = 8
 REFIT_ROWS = 4000
 
@@ -128,7 +129,7 @@ def choose_n_clusters(
 
     split, compared = None, list[int]()
     if counts:
-        sample = survey(rows, min(counts), rng)
+        sample = survey(rows, whole.outliers_, min(counts), rng)
         shapes = SHAPES if estimator is None else [_shape(estimator)]
         found = best_proposal(sample.land, counts, shapes, rng)
         c = len(found.separation)
@@ -151,9 +152,12 @@ def _simplest(
     """The simplest model that finds the proposed clusters and keeps neighbours together."""
     (n, d), c, judged = sample.rows.shape, len(found.separation), len(found.labels)
     centres = means(sample.rows[:judged], found.labels)
-    models: list[FuzzyClusterer] = [FuzzyCMeans(c, init=centres, **settings)]
+    started = {"init": centres, "set_aside": True} | settings
+    models: list[FuzzyClusterer] = [FuzzyCMeans(c, **started)]
+    if found.is_real and settings.get("m", "auto") == "auto":
+        models.append(FuzzyCMeans(c, **started | {"m": FIRM_M}))
     if found.is_real and n >= max(10, 3 * c) * d and d <= ELLIPTICAL_FEATURES:
-        models.append(EllipticalFuzzyCMeans(c, init=centres, **settings))
+        models.append(EllipticalFuzzyCMeans(c, **started))
     if found.shape == "elliptical":  # the rows nearest to such centres may be a poor start
         models.append(EllipticalFuzzyCMeans(c, **settings))
     if found.shape == "curved":
@@ -183,7 +187,7 @@ def _stability(model: FuzzyClusterer, sample: Sample, rng: Generator) -> Array:
         refit = _unstarted(clone(model)).set_params(n_clusters=count, m=model.m_, random_state=rng)
         if type(model) is FuzzyCMeans and count > 1:  # started as the model was, but afresh
             start = next(compact_partitions(sample.land.Z[some], count, rng))
-            refit.set_params(init=means(rows[some], start), tol=1e-3)
+            refit.set_params(init=means(rows[some], start), tol=1e-3, set_aside=True)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             both = contingency_matrix(labels, refit.fit(rows[some]).predict(rows))
         either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both

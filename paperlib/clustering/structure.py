@@ -8,6 +8,7 @@ from numpy.random import Generator
 from sklearn.metrics.cluster import contingency_matrix
 
 from paperlib.clustering.base import count_distinct
+from paperlib.clustering.outliers import Flags
 from paperlib.clustering.partitions import compact_partitions, curved_partitions, stretched
 from paperlib.clustering.rows import Data, Labels
 from paperlib.clustering.valleys import Landscape, curved_separation, straight_separation
@@ -58,7 +59,7 @@ class Sample(NamedTuple):
     land: Landscape
 
 
-def survey(X: Data, fewest: int, rng: Generator) -> Sample:
+def survey(X: Data, outliers: Flags, fewest: int, rng: Generator) -> Sample:
     """A sample without lonely rows, unless the `fewest` clusters cannot be had without them."""
     kept = rng.permutation(len(X))[: max(SAMPLE, 5 * fewest)]
     if count_distinct(X[kept], fewest) < fewest:  # all but a few rows are copies
@@ -70,6 +71,7 @@ def survey(X: Data, fewest: int, rng: Generator) -> Sample:
         Z /= np.quantile(sizes[sizes > 0], 0.5, method="lower")
     land = Landscape(Z := unrounded(Z.clip(-1e100, 1e100), rng))
     usual = land.reach(3) <= LONELY * np.quantile(land.reach(3), 0.95, method="lower")
+    usual &= ~outliers[kept]
     if usual.all() or count_distinct(Z[usual], fewest) < fewest:
         return Sample(kept, rows, land)
     return Sample(kept[usual], rows[usual], Landscape(Z[usual]))
