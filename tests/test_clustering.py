@@ -30,7 +30,7 @@ from paperlib.clustering import rows
 from paperlib.clustering.equations import memberships
 from paperlib.optimizers import METHODS
 
-pytestmark = pytest.mark.filterwarnings("ignore:centres coincide")
+pytestmark = pytest.mark.filterwarnings("ignore:centres coincide", "ignore:clusters are empty")
 OPTIMA = json.loads(Path(__file__).with_name("reference").joinpath("fcm.json").read_text())["sets"]
 IRIS = load_dataset("iris").data
 ITERATED = [FuzzyCMeans, KernelFuzzyCMeans]

@@ -69,6 +69,13 @@ def test_a_small_cluster_beside_a_large_one(kind, sizes, d):
     assert ari(y, kind(len(sizes), random_state=0).fit_predict(X)) > 0.99
 
 
+def test_m_is_not_lowered_to_give_scattered_noise_a_centre():
+    rng, truth = np.random.default_rng(0), 8 * np.eye(4, 5)
+    X = np.vstack([rng.normal(truth.repeat(120, axis=0)), rng.uniform(-40, 48, (120, 5))])
+    fit = pl.FuzzyCMeans(4, random_state=0).fit(X)
+    assert ari(np.arange(480) // 120, fit.labels_[:480]) > 0.99
+
+
 def test_time_courses_get_firm_memberships_and_shuffled_ones_do_not():
     rng = np.random.default_rng(0)
     phases = rng.integers(4, size=(2000, 1)) * np.pi / 2

@@ -85,12 +85,15 @@ def test_automatic_sigma_resists_outliers(low, high, count):
     rng, truth = np.random.default_rng(0), np.array([[0, 0], [6, 0], [0, 6]])
     X = np.vstack([rng.normal(truth.repeat(200, axis=0)), rng.uniform(low, high, (count, 2))])
     plain, kernel = (
-        cdist(truth, kind(3, random_state=0).fit(X).cluster_centers_).min(axis=1).max()
+        cdist(truth, kind(3, random_state=0, set_aside=False).fit(X).cluster_centers_)
+        .min(axis=1)
+        .max()
         for kind in (FuzzyCMeans, KernelFuzzyCMeans)
     )
     assert kernel < 0.25 and plain > 2 * kernel
 
 
+@pytest.mark.filterwarnings("ignore:clusters are empty", "ignore:centres coincide")
 def test_a_hybrids_automatic_sigma_is_paper_as_without_gross_outliers():
     hybrid = MetaheuristicFCM(3, "pso", metric="gaussian", iterations=1)
     for X in (IRIS, np.vstack([IRIS, [1e6] * 4, [-999] * 4])):

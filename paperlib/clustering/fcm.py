@@ -22,7 +22,7 @@ from paperlib.clustering.iteration import (
 from paperlib.clustering.models import KERNELS, Euclidean
 from paperlib.clustering.rows import Data, Labels, to_blocks
 from paperlib.clustering.sampling import coreset, spread_out
-from paperlib.clustering.strays import widened
+from paperlib.clustering.strays import DIFFUSE, medians, widened
 from paperlib.clustering.swaps import search_swaps, settle, survey
 from paperlib.compiled import Array
 
@@ -218,13 +218,15 @@ def check_centres(init: ArrayLike, c: int, d: int) -> Array:
 def fuzzifiers(m: float | str, X: Data, w: Array | None) -> list[float]:
     """The values of m to try in turn.
 
-    "auto" starts no higher than the m at which shuffled data of this size lose their clusters
+    "auto" starts at 2, or near the m at which shuffled data of this size lose their clusters
     (Schwämmle and Jensen, 2010). Above it, real clusters blur too.
     """
     if not (isinstance(m, str) and m == "auto"):
         return [check_m(m)]
     n, d = len(X) if w is None else max(w.sum(), np.count_nonzero(w)), X.shape[1]
     excess = (1418 / n + 22.05) / d**2 + (12.33 / n + 0.243) * d ** (-0.0406 * np.log(n) - 0.1134)
+    if excess > 0.35:  # few features, where the limit is not sharp: 2 and 1.5 need no slow powers
+        excess = 1 if excess > 0.7 else 0.5
     ms = [round(1 + float(np.clip(excess, 0.02, 1)), 2)]
     while ms[-1] > LEAST_M:
         ms.append((1 + ms[-1]) / 2)
@@ -245,9 +247,17 @@ def too_soft(problem: Problem, V: Array) -> bool:
     trials = np.tile(V, (4, 1, 1))
     picks = cumulative.searchsorted(np.array([0.2, 0.5, 0.8]) * cumulative[-1])
     trials[1:, need.argmin()] = hard.rows(picks)
-    found = any(to_beat > settle(hard, trial, to_beat).J for trial in trials)
+    ends = (settle(hard, trial, to_beat) for trial in trials)
+    found = any(to_beat > end.J and not _holds_noise(hard, end.V) for end in ends)
     problem.passes += 1 + hard.passes
     return found
+
+
+def _holds_noise(hard: Problem, V: Array) -> bool:
+    """Is one cluster far more diffuse than most? Hard centres chase scattered rows."""
+    _, labels, errors = survey(hard, V)
+    overall = medians(errors, np.zeros_like(labels), hard.weights)[0]
+    return bool(medians(errors, labels, hard.weights).max() > DIFFUSE * overall > 0)
 
 
 def centres_coincide(problem: Problem, V: Array) -> bool:

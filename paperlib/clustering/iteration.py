@@ -59,9 +59,10 @@ class Problem:
 def iterate(problem: Problem, V: Array) -> Iterator[State]:
     """The start, then the state after each update, without end."""
     V, steps, moved, usual_D = np.ascontiguousarray(V, float), 0, np.inf, 0.0
+    update = _update_in_one_call if len(problem.blocks) == 1 else _update
     while True:
         problem.passes += 1
-        following, J, move, usual = advance(V, _totals(problem.blocks, V, problem.model))
+        following, J, move, usual = update(problem.blocks, V, problem.model)
         yield State(V, J, steps, moved, usual_D)
         V, steps, moved, usual_D = following, steps + 1, move, usual
 
@@ -86,12 +87,16 @@ def random_partition_centres(problem: Problem, c: int, rng: np.random.Generator)
     return advance(np.zeros((c, d)), totals)[0]
 
 
-def _totals(blocks: Array, V: Array, model: Model) -> Array:
-    if len(blocks) == 1:  # on so few rows, even asking about threads takes a tenth of the time
-        return _sweep(blocks, V, model)
+def _update(blocks: Array, V: Array, model: Model) -> tuple[Array, float, float, float]:
     work = len(V) * blocks.shape[2] * (blocks.shape[1] + 16)
     parts = in_pieces(lambda part: _sweep(blocks[part], V, model), len(blocks), work)
-    return sum(parts[1:], parts[0])
+    return advance(V, sum(parts[1:], parts[0]))
+
+
+@rule
+def _update_in_one_call(blocks: Array, V: Array, model: Model) -> tuple[Array, float, float, float]:
+    """For few rows, where calls from Python take as long as the arithmetic."""
+    return advance(V, _sweep(blocks, V, model))
 
 
 @rule

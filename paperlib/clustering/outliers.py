@@ -19,8 +19,9 @@ def find_outliers(X: Data, w: Array | None) -> Flags:
     flags = np.zeros(len(X), bool)
     copies = None if w is None else w / min(w[w > 0].mean(), 1)  # shares still stand for whole rows
     with np.errstate(all="ignore"):
-        middle, radius = _bulk(X, copies)
-        if not 1e-300 < radius < 1e300:
+        middle, radius, furthest = _bulk(X, copies)
+        all_seen = len(X) <= SAMPLE and w is None
+        if not 1e-300 < radius < 1e300 or (all_seen and furthest <= FAR * radius):
             return flags
         units = Units(middle, radius)
         r = np.sqrt(nearest(X, units, np.zeros((1, X.shape[1])))[1])
@@ -40,8 +41,8 @@ def find_outliers(X: Data, w: Array | None) -> Flags:
     return flags
 
 
-def _bulk(X: Data, w: Array | None) -> tuple[Array, float]:
-    """The median of each feature, and the distance from there that holds the bulk of the rows."""
+def _bulk(X: Data, w: Array | None) -> tuple[Array, float, float]:
+    """Of a sample: each feature's median, and the distances that hold the bulk and all of it."""
     counted = np.arange(len(X)) if w is None else np.flatnonzero(w)
     if len(counted) > SAMPLE:
         counted = counted[np.random.default_rng(0).integers(len(counted), size=SAMPLE)]
@@ -50,7 +51,7 @@ def _bulk(X: Data, w: Array | None) -> tuple[Array, float]:
     offsets = abs(some - middle)
     unit = _quantile(offsets.max(axis=1, keepdims=True), weights, BULK)[0]  # so squares stay finite
     r2 = ((offsets / unit) ** 2).sum(axis=1, keepdims=True)
-    return middle, float(unit * np.sqrt(_quantile(r2, weights, BULK)[0]))
+    return middle, unit * np.sqrt(_quantile(r2, weights, BULK)[0]), unit * np.sqrt(r2.max())
 
 
 def _quantile(columns: Array, w: Array, share: float) -> Array:

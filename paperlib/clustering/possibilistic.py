@@ -16,15 +16,14 @@ from paperlib.clustering.fcm import KernelFuzzyCMeans
 from paperlib.clustering.iteration import Problem, State, converge
 from paperlib.clustering.models import Possibilistic
 from paperlib.clustering.rows import Data, Labels, nearest, to_blocks
-from paperlib.clustering.strays import medians
+from paperlib.clustering.strays import DIFFUSE, medians
 from paperlib.compiled import Array
 
 AUTO_A = 0.1 * 4.0 ** np.arange(6)
 WILD = 100  # median distances
 REACH = 4  # γ, in median squared distances
 KEPT_APART = 0.7  # the share of its starting distance that a centre keeps from its neighbour
-DIFFUSE = 10  # times the median squared distance of all rows
-NARROW = 8  # times the same: the σ of a second start, and the least squared gap of its centres
+NARROW = 8  # median squared distances: the σ of a second start, and its centres' least gap
 BATCH = 2**14  # rows
 
 

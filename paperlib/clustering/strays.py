@@ -18,6 +18,7 @@ STRAY = 10  # median absolute deviations beyond a cluster's median distance from
 STRAYS_SHARE = 0.1  # of the objective
 CAPTURED = 0.8  # of a cluster's rows
 WIDENINGS = (256, 16, 4)
+DIFFUSE = 10  # a cluster with so many times the median squared distance of all rows may be noise
 GROUP = 8  # rows
 ENOUGH = 20_000  # rows for a median
 
