@@ -92,7 +92,7 @@ class Choice:
         low, high = f"{self.stability.min():.2f}", f"{self.stability.max():.2f}"
         stability = f"stability {low}" if low == high else f"stability {low} to {high}"
         if self.is_cut:
-            return f"{self.n_clusters} parts that are not separate: a cut through one cloud; {stability}."
+            return f"a cut through one cloud, into {self.n_clusters} parts; {stability}."
         return f"{self.n_clusters} {self.shape} clusters; {stability}."
 
 
@@ -168,8 +168,10 @@ def _simplest(
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             labels = model.fit(X).labels_[sample.numbers]
         agreement = adjusted_rand_score(found.labels, labels[:judged])
-        fits.append((model, agreement, sample.land.links_cut(labels)))
-        if agreement > 0.99 and fits[-1][2] < 0.005:
+        cut = sample.land.links_cut(labels)
+        # A spectral model is fitted to cut few links, so it has more to prove.
+        fits.append((model, agreement, 2 * cut if _shape(model) == "curved" else cut))
+        if agreement > 0.99 and cut < 0.005:
             break  # nothing is left to gain
     closest = max(agreement for _, agreement, _ in fits)
     cuts = {model: cut for model, agreement, cut in fits if agreement >= closest - 0.25}

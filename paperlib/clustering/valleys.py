@@ -18,6 +18,7 @@ HOLLOW = 2  # a centre is off its cluster if its rows are this much further than
 BALLS = (2, 6, 18, 54)  # rows in a ball on a border
 HANDICAP = 1.5  # standard errors, by which the densest of many such balls looks too dense
 THREAD = 2.2  # standard errors that chance adds to a valley across a thread
+BAND = 1.2  # ... and across a wider band
 LINKS = 30  # neighbours of a row
 NEIGHBOURS = 3  # of a cluster: those that it shares its longest borders with
 PROBES = 40  # rows of a cluster at which its density is measured
@@ -46,7 +47,7 @@ class Landscape:
         return self.distances[:, min(rank, self.distances.shape[1] - 1)]
 
     def dimensions(self, labels: Labels) -> Array:
-        """In how many directions each cluster's neighbours spread (Levina and Bickel's estimate)."""
+        """In how many directions each cluster's neighbours spread, after Levina and Bickel."""
         furthest = self.distances[:, -1:] + 1e-300
         logs = -np.log(np.maximum(self.distances[:, 1:] / furthest, 1e-3)).mean(axis=1)
         return np.bincount(labels) / (np.bincount(labels, logs) * LINKS / (LINKS - 1) + 1e-9)
@@ -144,12 +145,19 @@ def curved_separation(land: Landscape, labels: Labels) -> Array:
             depth(min(_crowd(inside[a], radius), _crowd(inside[b], radius)), float(count))
             for count, radius in zip(balls, radii, strict=True)
         )
-        separation[[a, b]] = np.minimum(separation[[a, b]], deepest + HANDICAP)
+        deepest += HANDICAP - BAND * min(_slenderness(inside[a]), _slenderness(inside[b]))
+        separation[[a, b]] = np.minimum(separation[[a, b]], deepest)
     for k in np.flatnonzero(np.isinf(separation)):  # it touches no other: the ball is empty
         gap = NearestNeighbors(n_neighbors=1).fit(Z[labels != k]).kneighbors(clusters[k])[0].min()
         separation[k] = depth(_crowd(inside[k], gap), 0.0)
     # One chance gap breaks a thread, whereas it takes a row of them to part a sheet.
     return separation - THREAD * np.clip(2 * (1.9 - land.dimensions(labels)), 0, 1)
+
+
+def _slenderness(distances: Array) -> float:
+    """1 for a band, where four times the rows need four times the radius; 0 for a disc."""
+    near, far = np.quantile(distances, [0.1, 0.4], axis=1).mean(axis=1)
+    return float(np.clip(far / near - 2.4, 0, 1)) if near else 0.0
 
 
 def _crowd(distances: Array, radius: float) -> float:
