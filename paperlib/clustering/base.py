@@ -71,7 +71,7 @@ class FuzzyClusterer(ClusterMixin, BaseEstimator):
     def _checked_rows(self, X: ArrayLike, reset: bool) -> Data:
         rows = validate_data(self, X, reset=reset, ensure_all_finite=False)
         if np.ma.is_masked(X):
-            self._refuse_cells(np.ma.getmaskarray(X), "masked")
+            self._refuse_cells(np.ma.asarray(X).mask, "masked")
         with np.errstate(over="ignore", invalid="ignore"):
             if not np.isfinite(rows.sum()):
                 self._refuse_cells(np.isnan(rows), "NaN")

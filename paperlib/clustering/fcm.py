@@ -20,6 +20,7 @@ from paperlib.clustering.iteration import (
     squared_spread,
 )
 from paperlib.clustering.models import KERNELS, Euclidean
+from paperlib.clustering.outliers import FEW
 from paperlib.clustering.rows import Data, Labels, to_blocks
 from paperlib.clustering.sampling import coreset, spread_out
 from paperlib.clustering.strays import DIFFUSE, medians, widened
@@ -254,10 +255,11 @@ def too_soft(problem: Problem, V: Array) -> bool:
 
 
 def _holds_noise(hard: Problem, V: Array) -> bool:
-    """Is one cluster far more diffuse than most? Hard centres chase scattered rows."""
+    """Is a cluster a lone row, or far more diffuse than most? Hard centres chase noise."""
     _, labels, errors = survey(hard, V)
     overall = medians(errors, np.zeros_like(labels), hard.weights)[0]
-    return bool(medians(errors, labels, hard.weights).max() > DIFFUSE * overall > 0)
+    diffuse = medians(errors, labels, hard.weights).max() > DIFFUSE * overall > 0
+    return bool(diffuse or np.bincount(labels, hard.weights > 0).min() <= FEW)
 
 
 def centres_coincide(problem: Problem, V: Array) -> bool:

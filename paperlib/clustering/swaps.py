@@ -10,7 +10,7 @@ from paperlib.clustering.arithmetic import add_moments, raised_to, two_nearest
 from paperlib.clustering.compiling import Model, power
 from paperlib.clustering.equations import memberships, weight
 from paperlib.clustering.iteration import Problem, State, advance, iterate, measure
-from paperlib.clustering.rows import in_pieces
+from paperlib.clustering.rows import Labels, in_pieces
 from paperlib.compiled import Array, kernel
 from paperlib.compiled.lanes import matrix
 
@@ -81,14 +81,14 @@ def proposals(problem: Problem, V: Array, rng: Generator) -> Iterator[Array]:
             benefit[cells == cells[site]] *= rng.uniform(0.5, 1)
 
 
-def survey(problem: Problem, V: Array) -> tuple[Array, Array, Array]:
+def survey(problem: Problem, V: Array) -> tuple[Array, Labels, Array]:
     """How much J would rise without each centre; each row's nearest centre and its term of J."""
     need, labels, terms = _survey(problem.blocks, np.ascontiguousarray(V, float), problem.model)
     return need, labels, terms.ravel()
 
 
 @kernel
-def _survey(blocks: Array, V: Array, model: Model) -> tuple[Array, Array, Array]:
+def _survey(blocks: Array, V: Array, model: Model) -> tuple[Array, Labels, Array]:
     count, _, n = blocks.shape
     (c, d), m = V.shape, model.m
     need, labels, J = np.zeros(c), np.empty(count * n, np.int64), np.empty((count, n))
