@@ -28,7 +28,8 @@ def typical(found: Findings) -> pd.DataFrame:
         f"{found.noun.title()} {k + 1}": values[found.members(k)].median()
         for k in range(found.shown.n_clusters)
     }
-    medians |= {"All rows": values.median(), "Least": values.min(), "Most": values.max()}
+    stored = found.placed.source.table[values.columns]
+    medians |= {"All rows": values.median(), "Least": stored.min(), "Most": stored.max()}
     rows = {n: [in_units(found, n, v) for v in row] for n, row in pd.DataFrame(medians).iterrows()}
     return pd.DataFrame(list(rows.values()), list(rows), list(medians)).rename_axis("Column")
 
