@@ -152,10 +152,10 @@ def _simplest(
     """The simplest model that finds the proposed clusters and keeps neighbours together."""
     (n, d), c, judged = sample.rows.shape, len(found.separation), len(found.labels)
     centres = means(sample.rows[:judged], found.labels)
-    started = {"init": centres, "set_aside": True} | settings
+    started: dict[str, Any] = {"init": centres, "set_aside": True} | settings
     models: list[FuzzyClusterer] = [FuzzyCMeans(c, **started)]
     if found.is_real and settings.get("m", "auto") == "auto":
-        models.append(FuzzyCMeans(c, **started | {"m": FIRM_M}))
+        models.append(FuzzyCMeans(c, **started).set_params(m=FIRM_M))
     if found.is_real and n >= max(10, 3 * c) * d and d <= ELLIPTICAL_FEATURES:
         models.append(EllipticalFuzzyCMeans(c, **started))
     if found.shape == "elliptical":  # the rows nearest to such centres may be a poor start

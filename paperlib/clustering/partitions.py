@@ -32,10 +32,8 @@ def compact_partitions(Z: Array, most: int, rng: Generator) -> Iterator[Labels]:
         np.fill_diagonal(costs, np.inf)
         a, b = divmod(costs.argmin(), c)
         joined = renumbered(np.where(labels == a, b, labels))
-        settled = k_means(Z, means(Z, joined), 2 if c > most else 10)
-        labels = (
-            settled if settled.max() == joined.max() else joined
-        )  # so that no number is skipped
+        settled = k_means(Z, means(Z, joined), 2 if c > min(most + 1, 20) else 10)
+        labels = settled if settled.max() == joined.max() else joined  # skip no number
 
 
 def stretched(Z: Array, labels: Labels) -> tuple[Array, Labels]:

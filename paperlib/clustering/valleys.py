@@ -4,7 +4,6 @@ A cut through one cloud, whether round, flat or skewed, leaves no such valley.
 """
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors
 
@@ -80,7 +79,7 @@ def straight_separation(land: Landscape, labels: Labels, Z: Array | None = None)
 
     # The line between the centres of two arcs of one ring runs through a valley too.
     to_rows = land.index.kneighbors(means(land.Z, labels), min(5, len(Z)))[0][:, -1]
-    usual = np.array([np.median(land.reach(5)[member]) for member in members])
+    usual = np.array([np.sort(land.reach(5)[member])[len(member) // 2] for member in members])
     hollow = (to_rows > HOLLOW * usual) & (usual > 0)
     return np.where(hollow, np.minimum(separation, 0), separation)
 
@@ -166,7 +165,12 @@ def _crowd(distances: Array, radius: float) -> float:
     return float(counts[int(0.8 * len(counts))] - 1)
 
 
+@kernel
 def means(Z: Array, labels: Labels) -> Array:
     """Each cluster's mean row."""
-    members = sparse.csc_array((np.ones(len(Z)), labels, np.arange(len(Z) + 1)))
-    return members @ Z / np.bincount(labels)[:, None]
+    sums, sizes = np.zeros((labels.max() + 1, Z.shape[1])), np.zeros((labels.max() + 1, 1))
+    for j, k in enumerate(labels):
+        sizes[k, 0] += 1
+        for f in range(Z.shape[1]):
+            sums[k, f] += Z[j, f]
+    return sums / sizes
