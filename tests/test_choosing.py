@@ -92,6 +92,11 @@ def test_the_model_has_the_clusters_shape_and_predicts_new_rows(make, shape):
     assert ari(y, choice.model.predict(new)) > 0.95
 
 
+def test_sparse_rings_are_not_cut_into_slices():
+    X, y = make_circles(300, noise=0.05, factor=0.5, random_state=0)
+    assert ari(y, choose_n_clusters(X).model.labels_) > 0.95
+
+
 def test_many_rows_do_not_turn_an_arcs_pieces_into_clusters():
     assert choose_n_clusters(make_moons(10_000, noise=0.07, random_state=0)[0]).n_clusters == 2
 

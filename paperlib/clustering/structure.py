@@ -36,6 +36,7 @@ class Proposal(NamedTuple):
     labels: Labels
     separation: Array
     links: int = 0  # of each row in the graph behind a curved one
+    backed: bool = False  # another partition has shown that this is not one cloud
 
     @property
     def score(self) -> float:
@@ -46,6 +47,8 @@ class Proposal(NamedTuple):
     @property
     def is_real(self) -> bool:
         """Are all the valleys deeper than chance makes them, or some of them far deeper?"""
+        if self.backed:
+            return True
         depths = self.separation
         needed = NEEDED_BY_TWO if len(depths) == 2 else NEEDED
         return bool(depths.min() >= needed or (depths.max() >= CLEAR and depths.mean() >= NEEDED))
@@ -108,7 +111,13 @@ def best_proposal(
     if "curved" not in shapes or land.Z.shape[1] == 1 or dimension > CURVED_DIMENSION:
         return straight
     curved = max(_curved(land, counts, rng), key=merit, default=None)
-    if curved is None or not curved.is_real:
+    if curved is None:
+        return straight
+    if not curved.is_real:
+        # Slices of two sparse rings have valleys between them, through the hole, yet cut both.
+        sliced = straight.is_real and curved.separation.min() > 0 and _crosses(straight, curved)
+        if sliced and 2 * land.links_cut(curved.labels) < land.links_cut(straight.labels):
+            return curved._replace(backed=True)
         return straight
     if not straight.is_real or len(shapes) == 1:
         return curved
@@ -120,10 +129,15 @@ def _follows_better(curved: Proposal, straight: Proposal) -> bool:
     if len(curved.separation) < CURVED_MOST - 2:  # or else the graph may have run out of clusters
         if (straight.separation < CLEAR).sum() > max(3, len(straight.separation) / 4):
             return True
-        shared = contingency_matrix(straight.labels[:CURVED_SAMPLE], curved.labels)
-        if shared.max(axis=1).sum() < 0.9 * shared.sum():  # they run across the graph's gaps
+        if _crosses(straight, curved):
             return 3 * curved.score > straight.score
     return curved.score > straight.score
+
+
+def _crosses(straight: Proposal, curved: Proposal) -> bool:
+    """Do the straight clusters reach across the borders of the curved ones?"""
+    shared = contingency_matrix(straight.labels[:CURVED_SAMPLE], curved.labels)
+    return bool(shared.max(axis=1).sum() < 0.9 * shared.sum())
 
 
 def _straight(

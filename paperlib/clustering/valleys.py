@@ -52,8 +52,12 @@ class Landscape:
         return np.bincount(labels) / (np.bincount(labels, logs) * LINKS / (LINKS - 1) + 1e-9)
 
     def links_cut(self, labels: Labels) -> float:
-        """The share of links to the ten nearest neighbours that cross a border."""
-        return float((labels[self.links[:, 1:11]] != labels[:, None]).mean())
+        """The share of links to the ten nearest neighbours that cross a border.
+
+        The labels may be those of the first rows only.
+        """
+        ends = self.links[: len(labels), 1:11]
+        return float((labels.take(ends, mode="clip") != labels[:, None])[ends < len(labels)].mean())
 
 
 def straight_separation(land: Landscape, labels: Labels, Z: Array | None = None) -> Array:
