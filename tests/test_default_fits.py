@@ -105,3 +105,11 @@ def test_a_hybrid_far_from_the_origin_finds_the_clusters_or_says_so():
         assert ari(y, pl.MetaheuristicFCM(5, random_state=seed).fit_predict(X + 1000)) == 1
     with pytest.warns(ConvergenceWarning, match="empty|coincide"):
         pl.MetaheuristicFCM(5, "sca", iterations=20, random_state=0).fit(X + 1000)
+
+
+def test_the_default_hybrid_keeps_a_small_cluster_and_a_named_method_keeps_m():
+    y = np.repeat([0, 1], [2500, 50])
+    X = np.random.default_rng(0).normal(size=(len(y), 2)) + np.outer(y, [10, 0])
+    assert ari(y, pl.MetaheuristicFCM(iterations=100, random_state=0).fit_predict(X)) == 1
+    for published in ({"method": "pso"}, {"chaos": "sine"}):
+        assert pl.MetaheuristicFCM(iterations=100, random_state=0, **published).fit(X).m_ == 2

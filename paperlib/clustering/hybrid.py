@@ -13,14 +13,14 @@ from sklearn.exceptions import ConvergenceWarning
 from paperlib.checks import Seed, choice, flag, generator
 from paperlib.clustering.base import FuzzyClusterer, check_m
 from paperlib.clustering.compiling import Model
-from paperlib.clustering.fcm import APART
+from paperlib.clustering.fcm import APART, FuzzyCMeans
 from paperlib.clustering.fitness import objective
 from paperlib.clustering.iteration import Problem, converge
 from paperlib.clustering.models import MODELS, Euclidean
 from paperlib.clustering.possibilistic import PossibilisticFuzzyCMeans
 from paperlib.clustering.rows import Data, nearest, to_blocks
 from paperlib.compiled import Array
-from paperlib.optimizers import check_population, minimize
+from paperlib.optimizers import SCHEDULE_OPTIONS, check_population, minimize
 from paperlib.optimizers._problem import Compiled
 
 START_UPDATES = 3
@@ -40,6 +40,7 @@ class MetaheuristicFCM(FuzzyClusterer):
         function.
     chaos, normalized : a chaotic map for the method. `options` holds any other option of it.
     metric : "euclidean", "chebyshev", "possibilistic", or any `kernel` of `KernelFuzzyCMeans`.
+    m : "auto" is 2 for a named method, as published, and otherwise what `FuzzyCMeans` chooses.
     sigma : a kernel's σ. "auto" is twice the mean squared distance to the data's mean, without
         gross outliers.
     fitness : "fuzzy" is J; "hard" sums each row's dissimilarity to its nearest centre.
@@ -61,7 +62,7 @@ class MetaheuristicFCM(FuzzyClusterer):
         method: str | Callable[..., Any] = "auto",
         chaos: str | Callable[[float], float] | None = None,
         metric: str | Model = "euclidean",
-        m: float = 2,
+        m: float | str = "auto",
         population: int = 50,
         iterations: int = 1000,
         random_state: Seed = None,
@@ -137,7 +138,21 @@ class MetaheuristicFCM(FuzzyClusterer):
         return self
 
     def _sets_aside_by_default(self) -> bool:
-        return self.method == "auto" and self.chaos is None
+        return self._method_is_default()
+
+    def _method_is_default(self) -> bool:
+        """Chaos or a schedule makes "auto" the published WOA."""
+        scheduled = self.chaos is not None or {*(self.options or ())} & {*SCHEDULE_OPTIONS}
+        return str(self.method).lower() == "auto" and not scheduled
+
+    def _fuzzifier(self, X: Array, w: Array, rng: Generator) -> float:
+        if not (isinstance(self.m, str) and self.m == "auto"):
+            return check_m(self.m)
+        if not self._method_is_default():
+            return 2.0
+        first = FuzzyCMeans(self.n_clusters, random_state=rng, set_aside=False)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return first.fit(X, sample_weight=w).m_
 
     def _warn_of_lost_clusters(self, X: Array, w: Array) -> None:
         V = self._units.standard(self.cluster_centers_)
@@ -157,12 +172,14 @@ class MetaheuristicFCM(FuzzyClusterer):
     def _metric(self, X: Array, w: Array, rng: Generator) -> Model:
         given = self.metric
         if isinstance(given, str) and given.lower() == "possibilistic":  # γ comes from a first fit
-            first = PossibilisticFuzzyCMeans(self.n_clusters, check_m(self.m), random_state=rng)
+            m = self._fuzzifier(X, w, rng)
+            first = PossibilisticFuzzyCMeans(self.n_clusters, m, random_state=rng)
             given = first.fit(X, sample_weight=w).model_
         model = self._chosen_model("metric", given, list(MODELS), X, w)
         if hasattr(model, "cost") and self.fitness.lower() == "hard":
             raise ValueError('fitness="hard" would leave out the cost that this metric defines')
-        return model._replace(m=check_m(model.m if isinstance(given, tuple) else self.m))
+        m = check_m(model.m) if isinstance(given, tuple) else self._fuzzifier(X, w, rng)
+        return model._replace(m=m)
 
     def _warm_start(self, problem: Problem, X: Array, w: Array, N: int, rng: Generator) -> Array:
         if self.init_random_state is not None:
