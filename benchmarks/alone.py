@@ -26,12 +26,16 @@ def _jobs(scale, folder):
     return {
         "`FuzzyCMeans.fit`": partial(pl.FuzzyCMeans(8, random_state=0).fit, X),
         "`KernelFuzzyCMeans.fit`": partial(pl.KernelFuzzyCMeans(8, random_state=0).fit, X),
+        "`PossibilisticFuzzyCMeans.fit`": partial(
+            pl.PossibilisticFuzzyCMeans(8, random_state=0).fit, X
+        ),
+        "`EllipticalFuzzyCMeans.fit`": partial(pl.EllipticalFuzzyCMeans(8, random_state=0).fit, X),
         "`SpectralFuzzyCMeans.fit`, two moons": partial(pl.SpectralFuzzyCMeans().fit, moons),
         "`predict_proba`": partial(model.predict_proba, X),
         "`partition_coefficient`": partial(pl.partition_coefficient, U),
         "`xie_beni`": partial(pl.xie_beni, X, model.cluster_centers_, U),
         "`sampled_silhouette`": partial(pl.sampled_silhouette, X, model.labels_),
-        "`choose_n_clusters`, 2 to 10": partial(pl.choose_n_clusters, X),
+        "`choose_n_clusters`": partial(pl.choose_n_clusters, X),
         "`read_table`": partial(pl.read_table, csv),
         "`pandas.read_csv`, for scale": partial(pd.read_csv, csv),
         "`compare`, 3 methods × 2 functions × 30 runs": partial(
@@ -69,6 +73,7 @@ def first_result():
         "minimize(benchmark('F1'))",
         "minimize(benchmark('F1'), method='woa')",
         "FuzzyCMeans(3).fit(load_dataset('iris').data)",
+        "MetaheuristicFCM(3).fit(load_dataset('iris').data)",
         "MetaheuristicFCM(3, 'woa').fit(load_dataset('iris').data)",
     ):
         names = ", ".join(name for name in pl.__all__ if f"{name}(" in call)
