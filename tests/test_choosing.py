@@ -10,7 +10,7 @@ from pytest import approx
 from scipy.stats import power_divergence
 from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score as ari
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import normalize, scale
 
 import paperlib as pl
 from paperlib import choose_n_clusters, load_dataset
@@ -30,6 +30,40 @@ def test_few_clouds_are_taken_for_groups():
     draws = [rng.normal, rng.uniform, rng.exponential, rng.lognormal]
     found = [choose_n_clusters(draw(size=(150, d))) for draw in draws for d in (1, 2, 5, 15)]
     assert sum(choice.n_clusters > 1 for choice in found) <= 1
+
+
+def standardised(rows):
+    return scale(rows, axis=1)
+
+
+@pytest.mark.parametrize("n", [100, 400])
+@pytest.mark.parametrize("d", [3, 4, 6, 12])
+@pytest.mark.parametrize("scaled", [standardised, normalize])
+def test_noise_scaled_by_rows_is_one_cloud(scaled, d, n):
+    assert choose_n_clusters(scaled(np.random.default_rng(5).normal(size=(n, d)))).n_clusters == 1
+
+
+def test_other_even_surfaces_are_one_cloud():
+    rng = np.random.default_rng(0)
+    ring, other = (normalize(rng.normal(size=(600, 2))) for _ in range(2))
+    tube, torus = np.c_[ring, rng.uniform(0, 2, 600)], np.c_[ring, other]
+    shell = rng.normal(normalize(rng.normal(size=(600, 4))), 0.05)
+    assert [choose_n_clusters(X).n_clusters for X in (tube, torus, shell)] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(("d", "noise"), [(3, 0.3), (4, 0.45), (6, 0.6), (12, 1.2)])
+def test_groups_on_a_sphere_are_found(d, noise):
+    y = np.arange(300) % 3
+    waves = standardised(np.cos(2 * np.pi * (np.arange(d) / d + y[:, None] / 3)))
+    choice = choose_n_clusters(standardised(np.random.default_rng(0).normal(waves, noise)))
+    assert choice.n_clusters == 3 and ari(y, choice.model.labels_) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_chance_neck_does_not_split_a_tight_group(seed):
+    y, shapes = np.repeat([0, 1, 2], [60, 45, 30]), [[0, 1, 2, 3], [3, 2, 1, 0], [0, 3, 3, 0]]
+    X = standardised(np.random.default_rng(seed).normal(np.array(shapes)[y], 0.2))
+    assert ari(y, choose_n_clusters(X).model.labels_) == 1
 
 
 def test_one_cloud_still_offers_a_cut():

@@ -84,7 +84,7 @@ def test_time_courses_cluster_by_shape():
     courses[0] = 4
     table = pd.DataFrame(courses, people()["who"].rename("gene"), [0, 2, 8, 24])
     table.to_csv("genes.csv")
-    assert "highest at 24" in report("genes.csv", "--scaling", "rows", "--n-clusters", "3")
+    assert "highest at 24" in report("genes.csv", "--scaling", "rows")
     written = pd.read_csv("reports/genes_clusters.csv")
     assert written["cluster"][1:].tolist() == GROUP[1:].tolist()
     assert written["gaps"][0] == "not clustered: flat"

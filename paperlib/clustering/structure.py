@@ -1,6 +1,6 @@
 """Which of many partitions the valleys in the data support, if any."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ SAMPLE = 10_000  # rows to judge by
 CURVED_SAMPLE = 5000
 CURVED_MOST = 12  # clusters
 CURVED_DIMENSION = 4.5  # in more, a ball holds too few rows to show a valley
+MANY_LINKS, FEW_LINKS = 15, 6  # of each row in a graph
 LONELY = 5  # times as far from their neighbours as 95% of rows
 STRETCHED_MOST = 8  # clusters
 
@@ -102,15 +103,12 @@ def best_proposal(
     land: Landscape, counts: Collection[int], shapes: Collection[str], rng: Generator
 ) -> Proposal:
     """The best supported partition into one of `counts` clusters, even if it is only a cut."""
-
-    def merit(proposal: Proposal) -> tuple[bool, float]:
-        return proposal.is_real, proposal.score
-
-    straight = max(_straight(land, counts, "elliptical" in shapes, rng), key=merit)
+    straight = _best_confirmed(land, _straight(land, counts, "elliptical" in shapes, rng))
     dimension = land.dimensions(np.zeros(len(land.Z), np.int64))[0]
     if "curved" not in shapes or land.Z.shape[1] == 1 or dimension > CURVED_DIMENSION:
         return straight
-    curved = max(_curved(land, counts, rng), key=merit, default=None)
+    rivals = (rival for rival in _curved(land, counts, rng) if not _chips(rival, straight))
+    curved = max(rivals, key=_merit, default=None)
     if curved is None:
         return straight
     if not curved.is_real:
@@ -124,6 +122,43 @@ def best_proposal(
     return curved if _follows_better(curved, straight) else straight
 
 
+def _merit(proposal: Proposal) -> tuple[bool, float]:
+    return proposal.is_real, proposal.score
+
+
+def _best_confirmed(land: Landscape, proposals: Iterable[Proposal]) -> Proposal:
+    """The best straight proposal once confirmed, which is slow and can only lower its merit."""
+    first, *others = sorted(proposals, key=_merit, reverse=True)
+    best = _confirmed(land, first)
+    for proposal in others:
+        if _merit(proposal) > _merit(best):
+            best = max(best, _confirmed(land, proposal), key=_merit)
+    return best
+
+
+def _confirmed(land: Landscape, straight: Proposal) -> Proposal:
+    """The proposal without the valleys that the rows on its borders do not bear out.
+
+    A straight tube leaves a curved surface, and finds few rows however evenly they cover it.
+    """
+    labels, separation = straight.labels, straight.separation.copy()
+    if not straight.is_real or not land.is_flat(labels):
+        return straight
+    touching, on_border = land.touching(labels), curved_separation(land, labels).clip(0)
+    separation[touching] = np.minimum(separation, on_border)[touching]
+    return straight._replace(separation=separation)
+
+
+def _chips(curved: Proposal, straight: Proposal) -> bool:
+    """Does it only split clear clusters further, at necks that a sparse graph has by chance?"""
+    return bool(
+        curved.links == FEW_LINKS
+        and curved.separation.min() < CLEAR <= straight.separation.min()
+        and len(curved.separation) > len(straight.separation)
+        and not _crosses(curved, straight)
+    )
+
+
 def _follows_better(curved: Proposal, straight: Proposal) -> bool:
     """Straight borders can gather a score by slicing curved clusters, so they need more proof."""
     if len(curved.separation) < CURVED_MOST - 2:  # or else the graph may have run out of clusters
@@ -134,9 +169,9 @@ def _follows_better(curved: Proposal, straight: Proposal) -> bool:
     return curved.score > straight.score
 
 
-def _crosses(straight: Proposal, curved: Proposal) -> bool:
-    """Do the straight clusters reach across the borders of the curved ones?"""
-    shared = contingency_matrix(straight.labels[:CURVED_SAMPLE], curved.labels)
+def _crosses(one: Proposal, other: Proposal) -> bool:
+    """Do the clusters of one reach across the borders of the other's?"""
+    shared = contingency_matrix(one.labels[:CURVED_SAMPLE], other.labels[:CURVED_SAMPLE])
     return bool(shared.max(axis=1).sum() < 0.9 * shared.sum())
 
 
@@ -161,7 +196,7 @@ def _curved(land: Landscape, counts: Collection[int], rng: Generator) -> Iterato
     if len(land.Z) > CURVED_SAMPLE:
         land = Landscape(land.Z[:CURVED_SAMPLE])
     most = min(max(counts), max(CURVED_MOST, min(counts)))
-    for links in (15, 6) if len(land.Z) <= 2000 else (15,):
+    for links in (MANY_LINKS, FEW_LINKS) if len(land.Z) <= 2000 else (MANY_LINKS,):
         for labels, jump in curved_partitions(land.Z, most, links, rng):
             if labels.max() + 1 in counts:
                 # A narrow neck parts clusters too. The fewer the links, the likelier one by chance.

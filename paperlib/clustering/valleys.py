@@ -14,6 +14,9 @@ STEPS = 24  # bins from one centre to the other
 WINDOWS = (12, 8, 4, 2)  # their widths, in bins
 SHALLOW = 0.7  # of the density near the centres: a higher valley is none, however sure
 HOLLOW = 2  # a centre is off its cluster if its rows are this much further than their neighbours
+SHELL = 1.1  # ... and the centres lie inside a curved surface, if they typically are this much
+PEAKED = 0.75  # ... and on peaks, if they are this much nearer
+EVEN = 0.45  # the most that an even cloud's log density varies; chance alone gives 0.32
 BALLS = (2, 6, 18, 54)  # rows in a ball on a border
 HANDICAP = 1.5  # standard errors, by which the densest of many such balls looks too dense
 THREAD = 2.2  # standard errors that chance adds to a valley across a thread
@@ -50,6 +53,20 @@ class Landscape:
         furthest = self.distances[:, -1:] + 1e-300
         logs = -np.log(np.maximum(self.distances[:, 1:] / furthest, 1e-3)).mean(axis=1)
         return np.bincount(labels) / (np.bincount(labels, logs) * LINKS / (LINKS - 1) + 1e-9)
+
+    def is_flat(self, labels: Labels) -> bool:
+        """Are the clusters patches of a shell or an even cloud, with no peaks in them?"""
+        to_rows = self.index.kneighbors(means(self.Z, labels), min(10, len(self.Z)))[0].mean(axis=1)
+        spacing = self.distances[:, 1:11].mean(axis=1)
+        usual = np.array([np.median(spacing[labels == k]) for k in range(len(to_rows))])
+        remoteness = np.median(to_rows / (usual + 1e-100))
+        sparseness = self.dimensions(0 * labels) * np.log(self.reach(10) + 1e-100)
+        return bool(remoteness > (PEAKED if sparseness.std() < EVEN else SHELL))
+
+    def touching(self, labels: Labels) -> Labels:
+        """The clusters that are joined to another by a link to a row's five nearest neighbours."""
+        near = labels[self.links[:, :6]]
+        return np.unique(near[(near != labels[:, None]).any(axis=1)])
 
     def links_cut(self, labels: Labels) -> float:
         """The share of links to the ten nearest neighbours that cross a border.
