@@ -59,11 +59,21 @@ def test_groups_on_a_sphere_are_found(d, noise):
     assert choice.n_clusters == 3 and ari(y, choice.model.labels_) > 0.9
 
 
+def time_courses(seed):
+    y, shapes = np.repeat([0, 1, 2], [60, 45, 30]), [[0, 1, 2, 3], [3, 2, 1, 0], [0, 3, 3, 0]]
+    return standardised(np.random.default_rng(seed).normal(np.array(shapes)[y], 0.2))[1:], y[1:]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_chance_neck_does_not_split_a_tight_group(seed):
-    y, shapes = np.repeat([0, 1, 2], [60, 45, 30]), [[0, 1, 2, 3], [3, 2, 1, 0], [0, 3, 3, 0]]
-    X = standardised(np.random.default_rng(seed).normal(np.array(shapes)[y], 0.2))
+    X, y = time_courses(seed)
     assert ari(y, choose_n_clusters(X).model.labels_) == 1
+
+
+def test_no_model_is_taken_for_shrinking_a_cluster_to_one_row(monkeypatch):
+    monkeypatch.setattr("paperlib.clustering.structure._chips", lambda *proposals: False)
+    choice = choose_n_clusters(time_courses(0)[0], range(1, 11))
+    assert choice.n_clusters == 4 and np.bincount(choice.model.labels_).min() > 5
 
 
 def test_one_cloud_still_offers_a_cut():

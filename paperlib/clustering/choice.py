@@ -37,6 +37,7 @@ SHAPES = {  # the simplest first
 MOST = 60  # clusters, unless the candidates say otherwise
 ELLIPTICAL_FEATURES = 100
 FIRM_M = 1.1  # at which a large cluster does not draw a small one's centre away
+FEWEST = 3  # rows in a cluster, unless fewer were proposed
 REFITS = 8
 REFIT_ROWS = 4000
 
@@ -168,6 +169,8 @@ def _simplest(
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             labels = model.fit(X).labels_[sample.numbers]
         agreement = adjusted_rand_score(found.labels, labels[:judged])
+        if np.bincount(labels, minlength=c).min() < min(FEWEST, np.bincount(found.labels).min()):
+            agreement -= 1  # a cluster has shrunk to a stray row, which cuts few links
         cut = sample.land.links_cut(labels)
         # A spectral model is fitted to cut few links, so it has more to prove.
         fits.append((model, agreement, 2 * cut if _shape(model) == "curved" else cut))
