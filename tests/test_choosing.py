@@ -48,7 +48,8 @@ def test_other_even_surfaces_are_one_cloud():
     ring, other = (normalize(rng.normal(size=(600, 2))) for _ in range(2))
     tube, torus = np.c_[ring, rng.uniform(0, 2, 600)], np.c_[ring, other]
     shell = rng.normal(normalize(rng.normal(size=(600, 4))), 0.05)
-    assert [choose_n_clusters(X).n_clusters for X in (tube, torus, shell)] == [1, 1, 1]
+    band = rng.normal(ring, 0.1)
+    assert [choose_n_clusters(X).n_clusters for X in (tube, torus, shell, band)] == [1, 1, 1, 1]
 
 
 @pytest.mark.parametrize(("d", "noise"), [(3, 0.3), (4, 0.45), (6, 0.6), (12, 1.2)])

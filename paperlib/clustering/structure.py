@@ -1,6 +1,6 @@
 """Which of many partitions the valleys in the data support, if any."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -103,7 +103,8 @@ def best_proposal(
     land: Landscape, counts: Collection[int], shapes: Collection[str], rng: Generator
 ) -> Proposal:
     """The best supported partition into one of `counts` clusters, even if it is only a cut."""
-    straight = _best_confirmed(land, _straight(land, counts, "elliptical" in shapes, rng))
+    ranked = sorted(_straight(land, counts, "elliptical" in shapes, rng), key=_merit, reverse=True)
+    straight = _best_confirmed(land, ranked)
     dimension = land.dimensions(np.zeros(len(land.Z), np.int64))[0]
     if "curved" not in shapes or land.Z.shape[1] == 1 or dimension > CURVED_DIMENSION:
         return straight
@@ -113,8 +114,10 @@ def best_proposal(
         return straight
     if not curved.is_real:
         # Slices of two sparse rings have valleys between them, through the hole, yet cut both.
-        sliced = straight.is_real and curved.separation.min() > 0 and _crosses(straight, curved)
-        if sliced and 2 * land.links_cut(curved.labels) < land.links_cut(straight.labels):
+        # So have those of one ring, which are not confirmed: then it takes a far cleaner cut.
+        slices, times = (straight, 2) if straight.is_real else (ranked[0], 12)
+        sliced = slices.is_real and curved.separation.min() > 0 and _crosses(slices, curved)
+        if sliced and times * land.links_cut(curved.labels) < land.links_cut(slices.labels):
             return curved._replace(backed=True)
         return straight
     if not straight.is_real or len(shapes) == 1:
@@ -126,11 +129,10 @@ def _merit(proposal: Proposal) -> tuple[bool, float]:
     return proposal.is_real, proposal.score
 
 
-def _best_confirmed(land: Landscape, proposals: Iterable[Proposal]) -> Proposal:
+def _best_confirmed(land: Landscape, ranked: list[Proposal]) -> Proposal:
     """The best straight proposal once confirmed, which is slow and can only lower its merit."""
-    first, *others = sorted(proposals, key=_merit, reverse=True)
-    best = _confirmed(land, first)
-    for proposal in others:
+    best = _confirmed(land, ranked[0])
+    for proposal in ranked[1:]:
         if _merit(proposal) > _merit(best):
             best = max(best, _confirmed(land, proposal), key=_merit)
     return best
@@ -142,7 +144,7 @@ def _confirmed(land: Landscape, straight: Proposal) -> Proposal:
     A straight tube leaves a curved surface, and finds few rows however evenly they cover it.
     """
     labels, separation = straight.labels, straight.separation.copy()
-    if not straight.is_real or not land.is_flat(labels):
+    if not straight.is_real or not (land.is_flat(labels) or land.is_bent(labels)):
         return straight
     touching, on_border = land.touching(labels), curved_separation(land, labels).clip(0)
     separation[touching] = np.minimum(separation, on_border)[touching]

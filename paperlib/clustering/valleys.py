@@ -63,6 +63,19 @@ class Landscape:
         sparseness = self.dimensions(0 * labels) * np.log(self.reach(10) + 1e-100)
         return bool(remoteness > (PEAKED if sparseness.std() < EVEN else SHELL))
 
+    def is_bent(self, labels: Labels) -> bool:
+        """Do most rows on a border lie to one side of the line between its two centres?"""
+        V, near = means(self.Z, labels), labels[self.links[:, :11]]
+        beyond = near[np.arange(len(near)), (near != labels[:, None]).argmax(axis=1)]
+        borders = np.sort([labels, beyond], axis=0).T[labels != beyond]
+        rows, aside = self.Z[labels != beyond], 0
+        for a, b in np.unique(borders, axis=0):
+            offsets, line = rows[(borders == (a, b)).all(axis=1)] - V[a], V[b] - V[a]
+            offsets -= np.outer(offsets @ line, line) / (line @ line + 1e-100)
+            if len(offsets) >= 10 and (offsets.mean(axis=0) ** 2).sum() > offsets.var(axis=0).sum():
+                aside += len(offsets)
+        return aside > len(rows) / 2
+
     def touching(self, labels: Labels) -> Labels:
         """The clusters that are joined to another by a link to a row's five nearest neighbours."""
         near = labels[self.links[:, :6]]
