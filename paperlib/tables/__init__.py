@@ -18,6 +18,7 @@ from paperlib.tables.cells import (
     decimal_mark,
     gap_codes,
     mostly_numbers,
+    trimmed,
     without_unit,
 )
 from paperlib.tables.layout import find_header, find_separator, first_rows, records, usual_width
@@ -178,8 +179,7 @@ def _parse(
     for j, name in enumerate(names):
         column = (as_text if j in again else frame)[j].rename(name)
         if j in again or j not in numeric:
-            column = column.str.strip()
-            column = column.mask(column.isin(blanks[j]))
+            column = trimmed(column, blanks[j])
             if name not in text:
                 column, units[name] = without_unit(column, gaps)
                 column = convert(column, gaps, decimal, usual, point)

@@ -55,12 +55,30 @@ def gap_codes(gaps: Collection[str]) -> list[float]:
     return [value(gap, decimal_mark([gap]) or ".") for gap in gaps if is_number(gap)]
 
 
+def trimmed(column: pd.Series, blanks: Collection[str]) -> pd.Series:
+    """A column of text without outer spaces, and with gaps for the blanks."""
+    codes, distinct = column.factorize()  # most columns of text repeat a few words
+    words = distinct.str.strip()
+    cells = words.where(~words.isin(blanks)).array.take(codes, allow_fill=True)
+    return pd.Series(cells, column.index, name=column.name)
+
+
+def _filled(column: pd.Series, gaps: Collection[str]) -> pd.Series:
+    return column[~column.isin(gaps)].dropna()
+
+
+def _probe(column: pd.Series, gaps: Collection[str]) -> list[str]:
+    """Up to a thousand filled cells from all over a column. Only a sparse one is read whole."""
+    some = _filled(column.iloc[:: 1 + len(column) // 1000], gaps)
+    some = some if len(some) > 100 else _filled(column, gaps)
+    return some.iloc[:: 1 + len(some) // 1001].tolist()
+
+
 def without_unit(column: pd.Series, gaps: Collection[str]) -> tuple[pd.Series, str]:
     """A column of text less the unit that its numbers share, and that unit, or ""."""
-    filled = column.dropna()
-    filled = filled[~filled.isin(gaps)]
-    if not shared_unit(filled.iloc[:: 1 + len(filled) // 1000]):
+    if not shared_unit(_probe(column, gaps)):
         return column, ""
+    filled = _filled(column, gaps)
     if not (unit := shared_unit(filled)):
         return column, ""
     numbers, harmless = {}, [0, *gap_codes(gaps)]
@@ -81,15 +99,14 @@ def convert(
     The decimal mark is `decimal`, else what the column shows, else the file's `usual` one.
     Failing all three, `point` says whether 1.234 can be taken at face value.
     """
-    filled = column[~column.isin(gaps)].dropna()
-    if filled.empty:
+    if not (probe := _probe(column, gaps)):
         return pd.Series(np.nan, column.index)
-    probe = filled.iloc[:: 1 + len(filled) // 1000].tolist()
     if not mostly_numbers(probe, gaps):
         truth = {"true", "false"}
         if probe[0].lower() in truth and column.str.lower().isin(truth).all():
             return column.str.lower() == "true"
         return column
+    filled = _filled(column, gaps)
     codes, distinct = pd.factorize(filled)
     cells = distinct.tolist()
 
