@@ -7,9 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from importlib.metadata import version
-from itertools import pairwise
 from pathlib import Path
-from textwrap import dedent
+from textwrap import dedent, fill, shorten
 from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
@@ -21,7 +20,15 @@ from PIL import Image
 
 from paperlib import __version__
 from paperlib.checks import require_known
-from paperlib.course.parameters import coerce, literals, output_folder
+from paperlib.course.parameters import (
+    Rule,
+    changes,
+    checked,
+    coerce,
+    injection,
+    output_folder,
+    published_defaults,
+)
 from paperlib.export import to_latex, write_table
 from paperlib.files import write_atomically
 from paperlib.plots import use_style
@@ -37,6 +44,7 @@ _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "scikit-learn", "matplotlib")
 class _Run:
     out: Path = Path("build")
     quick: bool = False
+    note: str = ""  # how this run departs from the default one
 
     def file(self, folder: str, name: str, extension: str) -> Path:
         return self.out / folder / f"{name}{'_quick' * self.quick}.{extension}"
@@ -45,23 +53,44 @@ class _Run:
 _run = _Run()
 
 
-def begin(namespace: dict[str, Any], quick: Mapping[str, Any] | None = None) -> Path:
+def begin(
+    namespace: dict[str, Any],
+    quick: Mapping[str, Any] | None = None,
+    *,
+    number: int | None = None,
+    **rules: Rule,
+) -> Path:
     """Settle a lesson's parameters in `namespace`, its `globals()`; returns the output folder.
 
     Parameters that papermill injected get their defaults' types, and misspelt ones are refused.
     If the parameter `quick` is true, the others take their reduced values from `quick`.
+
+    Each further keyword is the rule for the parameter of that name: `(low, high)`, the names that
+    it (or each of its items) may take, or a function that returns the checked value.
+
+    Parameters that differ from their defaults are named here and in every figure and table.
+    With the lesson's `number`, that includes edits to the parameters cell itself.
     """
-    defaults, injected = _injection(namespace.get("In", []))
+    declared, injected = injection(namespace.get("In", []))
     for name in injected:
-        require_known("parameter", name, defaults)
-        namespace[name] = coerce(name, namespace[name], defaults[name])
+        require_known("parameter", name, declared)
+        namespace[name] = coerce(name, namespace[name], declared[name])
     _run.out = output_folder(coerce("out", namespace["out"], "build"))
     _run.quick = coerce("quick", namespace.get("quick", False), False)
+    if _run.quick and quick:
+        namespace.update({name: quick[name] for name in quick if name not in injected})
+    defaults = declared if number is None else published_defaults(number)
+    for name, rule in rules.items():
+        namespace[name] = checked(name, namespace[name], rule, defaults.get(name, namespace[name]))
+
+    changed = changes(namespace, defaults)
     if _run.quick:
-        reduced = quick or {}
-        namespace.update({name: reduced[name] for name in reduced if name not in injected})
-        values = "".join(f", {name} = {namespace[name]!r}" for name in reduced)
-        print(f"{QUICK}{values}. Do not quote these results.")
+        _run.note = f"{QUICK}, {changed}" if changed else QUICK
+        print(f"{_run.note}. Do not quote these results.")
+    else:
+        _run.note = f"Changed parameters: {changed}" if changed else ""
+        if changed:
+            print(f"{_run.note}. What the text finds at the default settings may not hold here.")
     use_style()
     return _run.out
 
@@ -79,8 +108,9 @@ def figure(fig: Figure, name: str, alt: str | None = None) -> None:
 
     `alt` describes it to readers who cannot see it.
     """
-    if _run.quick:
-        fig.text(1, 1, QUICK, ha="right", va="bottom", color="#D55E00", weight="bold")
+    if _run.note:
+        stamp = fill(shorten(_run.note, 200), int(11 * fig.get_figwidth()))
+        fig.text(1, 1, stamp, ha="right", va="bottom", color="#D55E00", size=9, parse_math=False)
     png = _png(fig)
     write_atomically(_run.file("figures", name, "png"), png)
     bundle = {"image/png": png, "text/plain": f"Figure {name}"}
@@ -103,15 +133,15 @@ def table(
     `formats` is a format for floats, or one for each of some columns; the CSV keeps every digit.
     `bold` and `underline` are Boolean frames over any of the table's rows and columns.
     """
-    if _run.quick:
-        caption = f"{caption} ({QUICK})" if caption else QUICK
+    if _run.note:
+        caption = f"{caption} ({_run.note})" if caption else _run.note
     text = frame.astype(object)
     for j, column in enumerate(frame.columns):
         spec = formats if isinstance(formats, str) else formats.get(column, ".4g")
         text.iloc[:, j] = [_cell(value, spec) for value in text.iloc[:, j]]
     bold, underline = _mask(bold, frame), _mask(underline, frame)
     if name:
-        labelled = frame.assign(protocol=QUICK) if _run.quick else frame
+        labelled = frame.assign(protocol=_run.note) if _run.note else frame
         write_table(labelled, _run.file("tables", name, "csv"), index=index)
         latex = to_latex(text, bold=bold, underline=underline, caption=caption, index=index)
         write_atomically(_run.file("tables", name, "tex"), latex)
@@ -187,24 +217,6 @@ def versions() -> None:
     """Print the versions that produced the outputs."""
     libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
     print(f"Python {platform.python_version()}, paperlib {__version__}\n{libraries}")
-
-
-def _injection(history: list[str]) -> tuple[dict[str, Any], list[str]]:
-    """The defaults and the names injected over them, read from the cells that the kernel ran."""
-    for before, cell in reversed([*pairwise(history)]):
-        if cell.startswith("# Parameters\n") and _declares(before):
-            lines = cell.splitlines()
-            return literals(before), [line.split(" = ")[0] for line in lines if " = " in line]
-        if _declares(cell):  # the parameters cell has been run since, by hand
-            break
-    return {}, []
-
-
-def _declares(cell: str) -> bool:
-    try:
-        return "out" in literals(cell)
-    except (ValueError, SyntaxError):
-        return False
 
 
 def _png(fig: Figure) -> bytes:

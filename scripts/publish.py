@@ -3,6 +3,7 @@
 With arguments, such as `7 11`, store only those notebooks, and leave the record's runs alone.
 """
 
+import json
 import os
 import pkgutil
 import sys
@@ -17,8 +18,9 @@ import nbformat
 from reproduce import FINISHED, LEDGER, OUT
 
 from paperlib import papers
-from paperlib.course.book import lessons, read_notebook, without_widgets
+from paperlib.course.book import lessons, read_notebook, tagged, without_widgets
 from paperlib.course.execution import execute, find
+from paperlib.course.parameters import DEFAULTS, literals
 from paperlib.experiments.runner import Experiment, run_and_store
 from paperlib.files import RECORD, ROOT, write_atomically
 
@@ -33,6 +35,7 @@ def publish(names: list[str]) -> int:
     """The record goes first, so that the stored outputs are those of a run that reads it."""
     notebooks = [find(name).resolve() for name in names] or lessons()
     os.environ.pop("PAPERLIB_RECORD", None)
+    write_atomically(DEFAULTS, json.dumps(defaults(), indent=1) + "\n")
     if not names:
         refresh(experiments(), OUT if FINISHED.exists() else ROOT / "build" / "publication")
     os.environ["PAPERLIB_PROGRESS"] = "0"
@@ -44,6 +47,16 @@ def publish(names: list[str]) -> int:
             failed += error is not None
             print(f"NOT STORED: {error}" if error else f"Stored {jobs[job].stem}", flush=True)
     return int(failed > 0)
+
+
+def defaults() -> dict[int, dict[str, object]]:
+    """The values in each lesson's parameters cell."""
+    return {
+        int(path.name.partition("_")[0]): literals(cell.source)
+        for path in lessons()
+        for cell in read_notebook(path).cells
+        if tagged(cell, "parameters")
+    }
 
 
 def experiments() -> list[Experiment]:

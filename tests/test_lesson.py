@@ -12,6 +12,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from paperlib import lesson, plots
+from paperlib.course.parameters import literals, published_defaults
+from paperlib.files import NOTEBOOKS
 from paperlib.problems import sphere
 
 DEFAULTS = 'runs = 30\nsteps = 1000\nsets = ["iris"]\nquick = False\nout = "build"'
@@ -44,6 +46,65 @@ def test_quick_replaces_values_set_by_hand(shown, tmp_path, monkeypatch):
     namespace = after(DEFAULTS, "# Parameters\nruns = 5", DEFAULTS.replace("False", "True"))
     lesson.begin(namespace, quick={"runs": 2})
     assert namespace["runs"] == 2
+
+
+def edited(number, **edits):
+    """The kernel of a reader who has edited a lesson's parameters cell."""
+    values = published_defaults(number) | edits
+    return after("\n".join(f"{name} = {value!r}" for name, value in values.items()))
+
+
+def test_the_published_defaults_are_the_notebooks():
+    for path in NOTEBOOKS.glob("[0-9]*.ipynb"):
+        cells = nbformat.read(path, 4).cells
+        (cell,) = (c for c in cells if "parameters" in c.metadata.get("tags", []))
+        assert literals(cell.source) == published_defaults(int(path.name[:2])), "make publish"
+
+
+@pytest.mark.parametrize("how", ["injected", "edited"])
+def test_changed_parameters_are_named_everywhere(how, shown, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    if how == "injected":
+        lesson.begin(after(DEFAULTS, "# Parameters\nruns = 5\nsteps = 1000"))
+    else:
+        lesson.begin(edited(7, runs=5, recompute=True), number=7)
+    lesson.table(pd.DataFrame({"a": [1]}), "t")
+    lesson.figure(fig := Figure(), "f")
+    note = "Changed parameters: runs = 5"
+    assert capsys.readouterr().out.startswith(f"{note}. ")
+    assert fig.texts[0].get_text() == note
+    assert pd.read_csv("build/tables/t.csv").protocol.tolist() == [note]
+    assert note in shown[0]["text/html"] and note in (tmp_path / "build/tables/t.tex").read_text()
+
+
+def test_a_default_run_says_nothing_and_a_path_loses_its_folders(shown, tmp_path, capsys):
+    lesson.begin(edited(0, out=str(tmp_path)), number=0, runs=(2, 9), population=(3, 99))
+    assert capsys.readouterr().out == ""
+    lesson.begin(edited(4, out=str(tmp_path), path="private/a.csv"), number=4)
+    assert capsys.readouterr().out.startswith("Changed parameters: path = 'a.csv'. ")
+
+
+def test_rules_settle_values(shown, tmp_path):
+    values = edited(7, out=str(tmp_path), runs=5.0, shift=1, functions=("f2", "F1", "F2"))
+    rules = {"runs": (2, 5), "shift": (0.0, 1.0), "functions": ["F1", "F2"], "method": ["pso"]}
+    lesson.begin(values, number=7, dim=lambda dim: dim + 1, **rules)
+    assert repr([values[name] for name in (*rules, "dim")]) == "[5, 1.0, ['F2', 'F1'], '', 31]"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "rule", "message"),
+    [
+        ("runs", 1, (2, 9), "runs must be a whole number of at least 2"),
+        ("runs", 2.5, (2, 9), "runs must be a whole number"),
+        ("runs", 10, (2, 9), "runs=10 is over the limit of 9"),
+        ("shift", 1.5, (0.0, 1.0), "shift=1.5 is over the limit of 1"),
+        ("functions", ["F0"], ["F1"], "functions must be one of F1"),
+        ("functions", [], ["F1"], "at least one item"),
+    ],
+)
+def test_rules_refuse(name, value, rule, message, shown, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        lesson.begin(edited(7, out=str(tmp_path), **{name: value}), number=7, **{name: rule})
 
 
 def test_bare_papermill_then_nbval(write_notebook, tmp_path):

@@ -1,13 +1,20 @@
 """A notebook's parameters: the literals in its `parameters` cell give their names and types."""
 
 import ast
+import json
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from itertools import pairwise
 from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from paperlib.files import ROOT
+from paperlib.checks import choice, number, whole_number
+from paperlib.files import DATA, ROOT
 
+# A copy of every lesson's parameters cell, which an edit to the notebook leaves as it was.
+DEFAULTS = DATA / "defaults.json"
+Rule = tuple[float, float] | Collection[str] | Callable[[Any], Any]
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -22,6 +29,45 @@ def literals(source: str) -> dict[str, Any]:
                     continue
         raise ValueError(f"a parameters cell holds only literals, not: {ast.unparse(statement)}")
     return found
+
+
+def injection(history: list[str]) -> tuple[dict[str, Any], list[str]]:
+    """The defaults and the names injected over them, read from the cells that the kernel ran."""
+    for before, cell in reversed([*pairwise(history)]):
+        if cell.startswith("# Parameters\n") and _declares(before):
+            lines = cell.splitlines()
+            return literals(before), [line.split(" = ")[0] for line in lines if " = " in line]
+        if _declares(cell):  # the parameters cell has been run since, by hand
+            break
+    return {}, []
+
+
+def published_defaults(lesson: int) -> dict[str, Any]:
+    """The parameters with which the lesson of this number was published."""
+    return dict(json.loads(DEFAULTS.read_bytes())[str(lesson)])
+
+
+def changes(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
+    """Text such as `runs = 5, m = 1.5`: the parameters that can change a result, and differ."""
+    differing = {
+        name: values[name]
+        for name, default in defaults.items()
+        if name not in ("out", "quick", "recompute")
+        and repr(values.get(name, default)) != repr(default)
+    }
+    if "path" in differing:  # figures get shared, and the reader's folders are private
+        differing["path"] = Path(differing["path"]).name
+    return ", ".join(f"{name} = {value!r}" for name, value in differing.items())
+
+
+def checked(name: str, value: Any, rule: Rule, default: Any) -> Any:
+    """`value` in the type of `default`, if it obeys `rule`. A list loses its repeats."""
+    value = coerce(name, value, default)
+    if isinstance(value, list):
+        return list(dict.fromkeys(_obeying(name, item, rule) for item in value))
+    if value == default and default in (None, "auto", ""):
+        return value
+    return _obeying(name, value, rule)
 
 
 def coerce(name: str, value: Any, default: Any) -> Any:
@@ -71,6 +117,24 @@ def output_folder(out: str | Path) -> Path:
             )
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def _obeying(name: str, value: Any, rule: Any) -> Any:
+    match rule:
+        case (int(low), int(high)):
+            return whole_number(name, value, low, high)
+        case (float() | int() as low, float() | int() as high):
+            if number(name, value, low) > high:
+                raise ValueError(f"{name}={value:g} is over the limit of {high:g}")
+            return float(value)
+    return rule(value) if callable(rule) else choice(name, value, rule)
+
+
+def _declares(cell: str) -> bool:
+    try:
+        return "out" in literals(cell)
+    except (ValueError, SyntaxError):
+        return False
 
 
 def _number(value: Any) -> int | float | None:
