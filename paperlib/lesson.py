@@ -1,9 +1,8 @@
 """What every lesson needs: checked parameters, real source, saved figures and tables, controls."""
 
 import inspect
-import io
 import platform
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from importlib.metadata import version
@@ -11,12 +10,10 @@ from pathlib import Path
 from textwrap import dedent, fill, shorten
 from typing import TYPE_CHECKING, Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
-from PIL import Image
 
 from paperlib import __version__
 from paperlib.checks import require_known
@@ -31,7 +28,8 @@ from paperlib.course.parameters import (
 )
 from paperlib.export import to_latex, write_table
 from paperlib.files import write_atomically
-from paperlib.plots import use_style
+from paperlib.plots import png, use_style
+from paperlib.widgets import explore as explore
 
 if TYPE_CHECKING:
     from paperlib.papers.ledger import Claim
@@ -111,9 +109,9 @@ def figure(fig: Figure, name: str, alt: str | None = None) -> None:
     if _run.note:
         stamp = fill(shorten(_run.note, 200), int(11 * fig.get_figwidth()))
         fig.text(1, 1, stamp, ha="right", va="bottom", color="#D55E00", size=9, parse_math=False)
-    png = _png(fig)
-    write_atomically(_run.file("figures", name, "png"), png)
-    bundle = {"image/png": png, "text/plain": f"Figure {name}"}
+    picture = png(fig)
+    write_atomically(_run.file("figures", name, "png"), picture)
+    bundle = {"image/png": picture, "text/plain": f"Figure {name}"}
     display(bundle, metadata={"image/png": {"alt": alt or name.replace("_", " ")}}, raw=True)
 
 
@@ -176,57 +174,10 @@ def verdicts(claims: "Sequence[Claim]", name: str) -> None:
     display({"text/html": as_html(claims) or nothing}, raw=True)
 
 
-def explore(draw: Callable[..., Figure], **controls: Any) -> None:
-    """Controls that redraw the figure which `draw` returns, starting from its default arguments.
-
-    A control is (low, high, step) for a slider, a list for a menu, a bool, or any widget.
-    """
-    import ipywidgets
-
-    arguments = inspect.signature(draw).parameters
-    widgets = {
-        name: ipywidgets.interactive.widget_from_abbrev(control, arguments[name].default)
-        if not isinstance(control, ipywidgets.Widget)
-        else control
-        for name, control in controls.items()
-    }
-    # An Image, since the Output widget behind `interact` can stall a run that has no browser.
-    picture, message = ipywidgets.Image(layout={"max_width": "100%"}), ipywidgets.Label()
-
-    def render() -> None:
-        picture.value = _png(draw(**{name: widget.value for name, widget in widgets.items()}))
-
-    def redraw(_change: object) -> None:
-        try:
-            render()
-            message.value = ""
-        except Exception as error:  # Jupyter would only log it, and leave the old picture up
-            picture.value, message.value = b"", f"{type(error).__name__}: {error}"
-
-    render()
-    for name, widget in widgets.items():
-        widget.description = widget.description or name
-        widget.continuous_update = False
-        widget.observe(redraw, "value")
-    box = ipywidgets.VBox([*widgets.values(), message, ipywidgets.Box([picture])])
-    note = f"Run this cell in JupyterLab to move {', '.join(controls)}."
-    display({**box._repr_mimebundle_(), "text/plain": note}, raw=True)
-
-
 def versions() -> None:
     """Print the versions that produced the outputs."""
     libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
     print(f"Python {platform.python_version()}, paperlib {__version__}\n{libraries}")
-
-
-def _png(fig: Figure) -> bytes:
-    """Render and close a figure. A palette of 256 colours makes the file a third of the size."""
-    full, small = io.BytesIO(), io.BytesIO()
-    fig.savefig(full, format="png", dpi=110, bbox_inches="tight", facecolor="white")
-    plt.close(fig)
-    picture = Image.open(full).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1)
-    picture.save(small, format="png")
-    return small.getvalue()
 
 
 def _cell(value: Any, spec: str) -> str:

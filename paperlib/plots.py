@@ -1,5 +1,6 @@
 """The one figure style, one colour per algorithm, and the plots that several lessons share."""
 
+import io
 import re
 import zlib
 from collections.abc import Callable
@@ -9,7 +10,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
+from PIL import Image
 
 # Okabe and Ito's and Paul Tol's colour-blind safe colours. A label takes the first family that it
 # names, so the optimisers come before the clusterers that they tune.
@@ -58,6 +61,21 @@ STYLE: dict[Any, Any] = {
 def use_style() -> None:
     """Give every later figure the course's style."""
     plt.rcParams.update(STYLE)
+
+
+def png(fig: Figure) -> bytes:
+    """Render and close a figure. A palette of 256 colours makes the file a third of the size."""
+    # Matplotlib's tight box would cut off an axis label that is longer than its axis.
+    labels = [axis.label for ax in fig.axes if ax.axison for axis in (ax.xaxis, ax.yaxis)]
+    whole = [*fig.get_default_bbox_extra_artists(), *labels]
+    full, small = io.BytesIO(), io.BytesIO()
+    fig.savefig(
+        full, format="png", dpi=110, bbox_inches="tight", bbox_extra_artists=whole, facecolor="w"
+    )
+    plt.close(fig)
+    picture = Image.open(full).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1)
+    picture.save(small, format="png")
+    return small.getvalue()
 
 
 def color(label: str) -> str:

@@ -1,15 +1,12 @@
-import io
 import subprocess
 import sys
 
-import ipywidgets
 import matplotlib.pyplot as plt
 import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from PIL import Image
 
 from paperlib import lesson, plots
 from paperlib.course.parameters import literals, published_defaults
@@ -171,23 +168,6 @@ def test_quick_outputs_are_labelled_and_replace_no_full_ones(shown, tmp_path):
     assert (tmp_path / "figures/f_quick.png").read_bytes() == shown[1]["image/png"]
     for name in ("t_quick.csv", "t_quick.tex"):
         assert lesson.QUICK in (tmp_path / "tables" / name).read_text()
-
-
-def test_a_control_redraws_and_reports_errors(shown, monkeypatch):
-    def draw(width=2):
-        fig = Figure(figsize=(6 / width, 1))
-        fig.add_subplot()
-        return fig
-
-    pictures, message = ipywidgets.Image(), ipywidgets.Label()
-    monkeypatch.setattr(ipywidgets, "Image", lambda **_: pictures)
-    monkeypatch.setattr(ipywidgets, "Label", lambda: message)
-    lesson.explore(draw, width=(slider := ipywidgets.IntSlider(2)))
-    before = Image.open(io.BytesIO(pictures.value)).width
-    slider.value = 1
-    assert Image.open(io.BytesIO(pictures.value)).width > 1.8 * before
-    slider.value = 0
-    assert message.value.startswith("ZeroDivisionError")
 
 
 def test_each_algorithm_has_one_colour():
