@@ -274,3 +274,39 @@ def test_notes_and_formatting_do_not_hide_a_workbook_s_table(tmp_path):
     book["data"]["XFD1048576"].font = openpyxl.styles.Font(bold=True)
     book.save(path)
     pd.testing.assert_frame_equal(read_table(path), CLEAN)
+
+
+def courses(*extra, labelled=True):
+    """A header, some rows of text under it, and thirty time courses of six points."""
+    values = np.random.default_rng(0).normal(size=(30, 6)).round(2)
+    rows = [f"g{i}," * labelled + ",".join(map(str, row)) for i, row in enumerate(values)]
+    return "\n".join(["gene," * labelled + "a,b,c,d,e,f", *extra, *rows])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        courses("TIME,0,10,20,30,40,50"),
+        courses("Time (h),0,2,24,0,2,24"),
+        courses("dose,0.5,12.5,25,50,100,200"),
+        courses(",0,1,2,4,8,16"),
+        courses("Zeit,0,10,20,30,40,50"),
+        courses("400,410,420,430,440,450", labelled=False),
+    ],
+)
+def test_a_row_of_times_under_the_header_is_not_taken_for_data(read, content):
+    with pytest.raises(ValueError, match=r"row 2, .* skip_rows=\[2\] .* header=1"):
+        read(content)
+    assert (len(read(content, skip_rows=2)), len(read(content, header=1))) == (30, 31)
+
+
+def test_each_row_that_describes_the_columns_is_named(read):
+    with pytest.raises(ValueError, match=r"skip_rows=\[2, 3\]"):
+        read(courses("time,0,10,20,0,10,20", "replicate,1,1,1,2,2,2"), skip_rows=2)
+
+
+@pytest.mark.parametrize(
+    "first", ["blank,0,0,0,0,0,0", "start,0,1,1,1,1,1", "big,90,70,80,95,60,75", "T,.1,.3,-1,0,1,1"]
+)
+def test_an_unusual_first_row_is_still_data(read, first):
+    assert len(read(courses(first))) == 31

@@ -22,6 +22,7 @@ from paperlib.tables.cells import (
     without_unit,
 )
 from paperlib.tables.layout import find_header, find_separator, first_rows, records, usual_width
+from paperlib.tables.names import is_second_header
 from paperlib.tables.source import MAX_BYTES, read_text
 from paperlib.tables.totals import refuse_totals
 from paperlib.tables.units import split_unit
@@ -44,11 +45,21 @@ def read_table(
 ) -> pd.DataFrame:
     """The table in a file. What the file leaves ambiguous is a ValueError that names a keyword.
 
-    `header` is the number of the row of names (from 1, as in a spreadsheet), or False for none.
-    `missing` adds words that mean a gap, `text` names columns to leave as typed, and `skip_rows`
-    numbers rows to leave out. `sep=" "` stands for any run of spaces and tabs.
+    Rows are numbered from 1, as in a spreadsheet. The result's `attrs` hold the file's `sep`,
+    `decimal` and `sheet`, and the columns' `units`.
 
-    The result's `attrs` hold the file's `sep`, `decimal` and `sheet`, and the columns' `units`.
+    Parameters
+    ----------
+    sep : the character between cells; " " stands for any run of spaces and tabs.
+    decimal, thousands : the marks in numbers, if nothing shows whether 1,234 is a fraction. 1.234
+        is doubted too if semicolons or tabs separate the cells.
+    header : the number of the row of names, or False for none.
+    encoding : unless it is UTF-8, Windows-1252, or UTF-16 or UTF-32 with a byte-order mark.
+    sheet : a name, or a position from 0, if several visible sheets hold tables. Those with no
+        column of numbers, or named like "Read me" or "Notes", are passed over.
+    missing : further words or codes that mean a gap. A code matches by value: -999 covers -999.00.
+    text : columns to leave as typed. Only their empty cells are gaps.
+    skip_rows : the numbers of rows to leave out, such as units, totals or notes.
     """
     if sep is not None and (not isinstance(sep, str) or len(sep.encode()) != 1):
         raise ValueError(f"sep must be one character, such as ';' or ' ', not {sep!r}")
@@ -92,6 +103,7 @@ def _parse(
         raise ValueError("the file is empty")
     if usual_width(rows) > MAX_COLUMNS:
         raise ValueError(f"{usual_width(rows):,} columns is over the limit of {MAX_COLUMNS:,}")
+    guessed, asked = header is None, skipped
     header = find_header(rows, gaps) if header is None else min(rows) if header is True else header
     last = content.count("\n") + 1
     skipped = skipped | set(range(1, min(header or min(rows), last + 1)))
@@ -116,6 +128,11 @@ def _parse(
     for number, row in rows.items():
         check(number, row)
     sample = list(zip_longest(*rows.values(), [""] * room, fillvalue=""))
+    if guessed and header and is_second_header([list(cells[:-1]) for cells in sample], gaps):
+        raise ValueError(
+            f"row {min(rows)}, {rows[min(rows)][:6]}, seems to describe the columns. Pass "
+            f"skip_rows={sorted({*asked, min(rows)})} to leave it out, or header={header} if it is data"
+        )
     names = _unique(titles + [""] * (room - len(titles)))
     if unknown := text - set(names):
         raise ValueError(f"text= names {sorted(unknown)}, but the columns are {names}")

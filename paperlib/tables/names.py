@@ -15,21 +15,46 @@ _HEADING = re.compile(
     r"|sample|subject|patient|species|country|land|pays|region|state|city|site|station|product"
     r"|item|customer|company|date|time|year|month|wavelength)(s|id|name)?"
 )
+_AXIS = re.compile(
+    r"(?i)(t|time ?(point)?|second|minute|hour|day|week|month|year|dose|conc(entration)?"
+    r"|temp(erature)?|wave(length|number)|frequency|depth|age|replicate)s?([\W_].*)?"
+)
 
 
 def signs_of_names(columns: list[list[str]], gaps: Collection[str]) -> int:
     """How many things set the first cells apart from data: one raises a doubt, two settle it."""
+    first, below = _numbers(columns, gaps)
+    if not len(first):
+        return 0
+    headed = _has_blank_corner(columns) or any(_is_heading(top, rest) for top, *rest in columns)
+    return 2 * headed + _signs(first, below, len(columns)) if _in_order(first) else int(headed)
+
+
+def is_second_header(columns: list[list[str]], gaps: Collection[str]) -> bool:
+    """Whether the first cells under a header tell more of the columns, as their times do."""
+    first, below = _numbers(columns, gaps)
+    if len(set(first)) < 2:
+        return False
+    corner, *labels = columns[0]
+    alike = [label for label in labels if _AXIS.fullmatch(label)]  # as in day 1, day 2, ...
+    named = _AXIS.fullmatch(corner) and 2 * len(alike) < len(labels)
+    signs = _signs(first, below, len(columns))
+    if named or _has_blank_corner(columns) or _is_heading(corner, labels):
+        return signs > 0
+    return bool(signs > 2 and len(first) > 3 and _in_order(first))
+
+
+def _numbers(columns: list[list[str]], gaps: Collection[str]) -> tuple[Array, Array]:
+    """The first row, and those below it, of up to 50 columns that begin with a number."""
     numeric = [c for c in columns if is_number(c[0]) and mostly_numbers(c[1:], gaps)][:50]
     if not numeric:
-        return 0
-    first, *others = np.array([[_number(cell) for cell in column] for column in numeric]).T
-    below = np.array(others)
+        return np.empty(0), np.empty(0)
+    rows = np.array([[_number(cell) for cell in column] for column in numeric]).T
+    return rows[0], rows[1:]
 
-    corner, *labels = columns[0]
-    blank_corner = not corner and all(labels) and len(set(labels)) == len(labels) > 1
-    headed = blank_corner or any(_is_heading(top, rest) for top, *rest in columns)
-    if not _in_order(first):
-        return int(headed)
+
+def _signs(first: Array, below: Array, width: int) -> int:
+    """In how many ways the first row's numbers are unlike the others."""
 
     def stands_out(first_has_it: bool, rows_have_it: Array) -> bool:
         return bool(first_has_it and rows_have_it.mean() < 0.05)
@@ -37,15 +62,20 @@ def signs_of_names(columns: list[list[str]], gaps: Collection[str]) -> int:
     low, high = np.fmin.reduce(below), np.fmax.reduce(below)
     with np.errstate(all="ignore"):
         remote = (first < 2 * low - high) | (first > 2 * high - low)
-    enough = len(first) > 2 or (len(first) == 2 and len(columns) > 2)
+    enough = len(first) > 2 or (len(first) == 2 and width > 2)
     signs = [
         stands_out(_are_years(first), _are_years(below)),
         stands_out(_is_whole(first), _is_whole(below)) and enough and len(below) > 2,
         remote.mean() > 0.5 and enough and len(below) > 4,
-        stands_out(len(first) > 6 and len(set(first)) > 3, _in_order(below)),
+        stands_out(len(first) > 6 and len(set(first)) > 3 and _in_order(first), _in_order(below)),
         _counts_up(first) and not _counts_up(below[0]),
     ]
-    return 2 * headed + sum(map(bool, signs))
+    return sum(map(bool, signs))
+
+
+def _has_blank_corner(columns: list[list[str]]) -> bool:
+    corner, *labels = columns[0]
+    return not corner and all(labels) and len(set(labels)) == len(labels) > 1
 
 
 def _number(cell: str) -> float:
