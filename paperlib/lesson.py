@@ -26,8 +26,8 @@ from paperlib.course.parameters import (
     output_folder,
     published_defaults,
 )
-from paperlib.export import to_latex, write_table
-from paperlib.files import write_atomically
+from paperlib.export import to_csv, to_latex
+from paperlib.outputs import save
 from paperlib.plots import png, use_style
 from paperlib.widgets import explore as explore
 
@@ -110,7 +110,7 @@ def figure(fig: Figure, name: str, alt: str | None = None) -> None:
         stamp = fill(shorten(_run.note, 200), int(11 * fig.get_figwidth()))
         fig.text(1, 1, stamp, ha="right", va="bottom", color="#D55E00", size=9, parse_math=False)
     picture = png(fig)
-    write_atomically(_run.file("figures", name, "png"), picture)
+    save(_run.file("figures", name, "png"), picture)
     bundle = {"image/png": picture, "text/plain": f"Figure {name}"}
     display(bundle, metadata={"image/png": {"alt": alt or name.replace("_", " ")}}, raw=True)
 
@@ -140,9 +140,9 @@ def table(
     bold, underline = _mask(bold, frame), _mask(underline, frame)
     if name:
         labelled = frame.assign(protocol=_run.note) if _run.note else frame
-        write_table(labelled, _run.file("tables", name, "csv"), index=index)
+        save(_run.file("tables", name, "csv"), to_csv(labelled, index))
         latex = to_latex(text, bold=bold, underline=underline, caption=caption, index=index)
-        write_atomically(_run.file("tables", name, "tex"), latex)
+        save(_run.file("tables", name, "tex"), latex)
 
     if not show:
         return

@@ -18,8 +18,8 @@ import nbformat
 from reproduce import FINISHED, LEDGER, OUT
 
 from paperlib import papers
-from paperlib.course.book import lessons, read_notebook, tagged, without_widgets
-from paperlib.course.execution import execute, find
+from paperlib.course.execution import execute, failure, find
+from paperlib.course.notebooks import lessons, read_notebook, tagged, without_widgets
 from paperlib.course.parameters import DEFAULTS, literals
 from paperlib.experiments.runner import Experiment, run_and_store
 from paperlib.files import RECORD, ROOT, write_atomically
@@ -99,16 +99,18 @@ def store(path: Path) -> None:
 
 def with_outputs(path: Path) -> str:
     """A notebook executed at its defaults in the current folder, with no trace of the machine."""
-    copy = Path("build") / path.name
-    execute(read_notebook(path), {}, copy)
-    notebook = without_widgets(read_notebook(copy))
+    notebook = without_widgets(execute(read_notebook(path), {}, path.stem))
+    if error := failure(notebook):
+        raise RuntimeError(f"{path.stem} {error}")
     notebook.metadata = nbformat.from_dict(METADATA)
     for cell in notebook.cells:
         tags = cell.metadata.get("tags")
         cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
+        if tagged(cell, "plot"):
+            cell.metadata.jupyter = {"source_hidden": True}
     text = nbformat.writes(notebook) + "\n"
     for place in (ROOT, Path.cwd(), Path(sys.prefix)):
-        if f"{place}/" in text:
+        if json.dumps(f"{place}{os.sep}", ensure_ascii=False)[1:-1] in text:
             raise RuntimeError(f"{path.name} shows a path of this machine, {place}")
     return text
 

@@ -30,6 +30,6 @@ def write_notebook(tmp_path):
 @pytest.fixture
 def scratch_course(tmp_path, monkeypatch):
     """Makes the notebooks from `write_notebook` the course, and works in an empty folder."""
-    monkeypatch.setattr("paperlib.course.book.NOTEBOOKS", tmp_path / "lessons")
+    monkeypatch.setattr("paperlib.course.notebooks.NOTEBOOKS", tmp_path / "lessons")
     (tmp_path / "here").mkdir()
     monkeypatch.chdir(tmp_path / "here")

@@ -8,12 +8,17 @@ from pathlib import Path
 
 import psutil
 import pytest
+from bs4 import BeautifulSoup
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from nbformat.v4 import new_output
 
 from paperlib.course.cli import main
 from paperlib.course.execution import find
+from paperlib.course.notebooks import read_notebook
+from paperlib.course.page import MATHJAX, to_html
 from paperlib.course.parameters import coerce, literals, output_folder
+from paperlib.files import write_atomically
 
 PARAMETERS = 'runs = 30\npath = ""\nsets = ["iris"]\nquick = False\nout = "build"'
 
@@ -126,8 +131,35 @@ def test_a_run_does_not_replace_a_students_notebook(course, capsys):
     mine = Path("01_first.ipynb")
     mine.write_bytes(text := find("1").read_bytes())
     assert main(["run", "1", "--out", "."]) == 1
-    assert "would replace your notebook" in capsys.readouterr().err
+    assert "is your own file" in capsys.readouterr().err
     assert mine.read_bytes() == text
+
+
+@pytest.mark.parametrize("name", ["01_first.html", "02_second.ipynb"])
+def test_a_run_replaces_only_its_own_unedited_files(course, capsys, name):
+    assert main(["run", name[:2]]) == main(["run", name[:2]]) == 0
+    mine = Path("build", name)
+    mine.write_bytes(text := mine.read_bytes() + b" ")
+    assert main(["run"]) == 1
+    assert f"{name} is your own file" in capsys.readouterr().err
+    assert mine.read_bytes() == text and len([*Path("build").glob("0*")]) == 2
+
+
+def test_two_notebooks_of_one_name_are_refused(course, capsys):
+    for name in ("a/x.ipynb", "b/X.ipynb"):
+        write_atomically(name, find("2").read_bytes())
+    assert main(["run", "a/x.ipynb", "b/X.ipynb"]) == 1
+    assert "the same name" in capsys.readouterr().err and not [*Path("build").iterdir()]
+
+
+def test_a_page_keeps_alt_text_and_loads_nothing(write_notebook):
+    notebook = read_notebook(path := write_notebook("mine", ("# $x^2$",), ("draw()",)))
+    alt = 'A "line" <rising>'
+    figure = new_output("display_data", {"image/png": "AAAA"}, metadata={"image/png": {"alt": alt}})
+    notebook.cells[1].outputs = [figure]
+    page = BeautifulSoup(to_html(notebook, path, []), "html.parser")
+    assert [(tag.name, tag["alt"]) for tag in page.select("[src], link")] == [("img", alt)]
+    assert MATHJAX.read_text("utf-8") in [script.string for script in page("script")]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import paperlib
-from paperlib.course.book import lessons, read_notebook
+from paperlib.course.notebooks import lessons, read_notebook
 from paperlib.files import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -16,9 +16,9 @@ def main(argv: list[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `kill` stops the kernel too
     try:
         if args.command == "course":
-            from paperlib.course.book import write_course
+            from paperlib.course.editions import write_course
 
-            write_course(args.out)
+            write_course(args.out, not args.no_solutions, args.nbgrader)
         elif args.command == "cluster":
             from paperlib.course.report.command import cluster
 
@@ -92,6 +92,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     run.add_argument("--out", type=Path, metavar="DIR", help="where to write (default: build)")
 
-    course = commands.add_parser("course", help="write student notebooks and linked HTML pages")
+    course = commands.add_parser("course", help="write the book and the students' notebooks")
     course.add_argument("--out", type=Path, metavar="DIR", required=True, help="where to write")
+    course.add_argument("--no-solutions", action="store_true", help="leave them out of the book")
+    course.add_argument("--nbgrader", action="store_true", help="add an edition for nbgrader")
     return parser

@@ -18,9 +18,10 @@ from papermill.iorw import load_notebook_node
 from papermill.parameterize import parameterize_notebook
 
 from paperlib.checks import require_known
-from paperlib.course.book import lessons, read_notebook, tagged, to_html
+from paperlib.course.notebooks import lessons, read_notebook, tagged
+from paperlib.course.page import to_html
 from paperlib.course.parameters import coerce, literals, output_folder
-from paperlib.files import write_atomically
+from paperlib.outputs import Outputs
 
 
 class _ThisPython(AsyncKernelManager):
@@ -72,29 +73,35 @@ def run(
         for path, own in defaults.items()
     }
     out = output_folder(out)
+    stems = [path.stem.casefold() for path in notebooks]
+    if twins := [str(path) for path in notebooks if stems.count(path.stem.casefold()) > 1]:
+        raise ValueError(
+            f"the outputs of {' and '.join(twins)} would have the same name. Rename one, or run "
+            "each with its own --out"
+        )
+    outputs = {path: Outputs(out, f"run {path.name}", notebooks) for path in notebooks}
     for path in notebooks:
-        copy = out / path.name
-        if copy.exists() and (
-            copy.samefile(path) or "papermill" not in read_notebook(copy).metadata
-        ):
-            raise ValueError(f"the run would replace your notebook {copy}: choose another --out")
+        outputs[path].require_free({path.name: None, f"{path.stem}.html": None})
 
     pages = {path.stem for path in notebooks}
     for count, (path, notebook) in enumerate(notebooks.items(), 1):
         print(f"[{count}/{len(notebooks)}] {path.stem}", flush=True)
-        copy = out / path.name
-        copy.with_suffix(".html").unlink(missing_ok=True)  # after a failure it would look current
-        execute(notebook, settings[path], copy)
-        page = to_html(read_notebook(copy), path, pages)
-        write_atomically(copy.with_suffix(".html"), page)
-        print(f"      wrote {copy} and {copy.with_suffix('.html')}", flush=True)
+        outputs[path].retire()
+        executed = execute(notebook, settings[path], path.stem)
+        files = {path.name: nbformat.writes(executed)}
+        if error := failure(executed):
+            outputs[path].write(files)
+            raise RuntimeError(f"{path.stem} {error}\nThe traceback is in {out / path.name}")
+        files[f"{path.stem}.html"] = to_html(executed, path, pages)
+        outputs[path].write(files)
+        print("      wrote", " and ".join(str(out / name) for name in files), flush=True)
     print(f"The notebooks, their figures and their tables are in {out.resolve()}")
 
 
 def find(name: str) -> Path:
     """The notebook that a number (4), a name (tlbo_kfcm, 04_tlbo_kfcm) or a file name means."""
     if name.endswith(".ipynb") and Path(name).is_file():
-        return Path(name)
+        return Path(name).parent.resolve() / Path(name).name
     known = {path.stem: path for path in lessons()}
     for stem, path in known.items():
         if name.zfill(2) in (path.name, *stem.split("_", 1)):
@@ -103,8 +110,8 @@ def find(name: str) -> Path:
     return known[name]
 
 
-def execute(notebook: NotebookNode, settings: dict[str, Any], copy: Path) -> None:
-    """Execute a notebook in the current folder, and save it as `copy` even if a cell fails."""
+def execute(notebook: NotebookNode, settings: dict[str, Any], name: str) -> NotebookNode:
+    """The notebook executed in the current folder, as far as its first `failure`."""
     notebook = load_notebook_node(notebook)
     if settings:
         notebook = parameterize_notebook(notebook, settings, language="python")
@@ -116,17 +123,22 @@ def execute(notebook: NotebookNode, settings: dict[str, Any], copy: Path) -> Non
             manager, kernel_name="python3", kernel_manager_class=_ThisPython, coalesce_streams=True
         ).execute()
     except DeadKernelError:
-        raise RuntimeError(f"{copy.stem}: the kernel died, perhaps for lack of memory") from None
+        raise RuntimeError(f"{name}: the kernel died, perhaps for lack of memory") from None
     finally:
         manager.cleanup_pbar()
     manager.notebook_complete()
-    write_atomically(copy, nbformat.writes(notebook))
+    return notebook
+
+
+def failure(notebook: NotebookNode) -> str | None:
+    """Where and why an executed notebook failed, if it did."""
     for cell in notebook.cells:
         if cell.metadata.papermill.get("exception"):
             source = cell.source.splitlines()
             excerpt = "\n".join(source[:4] + ["..."] * (len(source) > 4))
             error = cell.outputs[-1]
-            raise RuntimeError(
-                f"{copy.stem} failed in cell [{cell.execution_count}]:\n{indent(excerpt, '    ')}\n"
-                f"{error.ename}: {error.evalue}\nThe traceback is in {copy}"
+            return (
+                f"failed in cell [{cell.execution_count}]:\n{indent(excerpt, '    ')}\n"
+                f"{error.ename}: {error.evalue}"
             )
+    return None

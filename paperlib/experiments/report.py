@@ -179,11 +179,14 @@ class Comparison:
         return "".join(to_latex(cells.iloc[:, p], bold=best[:, p], caption=caption) for p in parts)
 
     def save(self, folder: Folder, reference: str | None = None) -> None:
-        """Write runs.csv, summary.csv, tests.csv, wins.csv, table.tex and any progress.csv."""
-        from paperlib.export import write_table
-        from paperlib.files import write_atomically
+        """Write runs.csv, summary.csv, tests.csv, wins.csv, table.tex and any progress.csv.
 
-        write_atomically(Path(folder, "table.tex"), self.to_latex(reference))
+        They replace those of an earlier `save`, but no file that you wrote or edited.
+        """
+        from paperlib.export import to_csv
+        from paperlib.outputs import Outputs
+
+        files = {"table.tex": self.to_latex(reference).encode()}
         runs = self.runs.drop(columns=["curve", "improvements"], errors="ignore")
         if "improvements" in self.runs:
             runs["x"] = [None if x is None else str(x.tolist()) for x in runs.x]
@@ -193,11 +196,12 @@ class Comparison:
                 for evaluation, value in run.improvements
             ]
             progress = pd.DataFrame(steps, columns=[*runs.columns[:3], "evaluation", "best"])
-            write_table(progress, Path(folder, "progress.csv"))
-        write_table(runs, Path(folder, "runs.csv"))
-        write_table(self.summary(), Path(folder, "summary.csv"), index=True)
-        write_table(self.tests(reference), Path(folder, "tests.csv"), index=True)
-        write_table(self.wins(reference), Path(folder, "wins.csv"), index=True)
+            files["progress.csv"] = to_csv(progress)
+        files["runs.csv"] = to_csv(runs)
+        files["summary.csv"] = to_csv(self.summary(), index=True)
+        files["tests.csv"] = to_csv(self.tests(reference), index=True)
+        files["wins.csv"] = to_csv(self.wins(reference), index=True)
+        Outputs(Path(folder), "comparison").write(files)
 
     def plot_convergence(self, methods: Sequence[str] | None = None) -> "Figure":
         """The median best value against evaluations on each problem, for all or some methods."""

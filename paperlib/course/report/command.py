@@ -10,10 +10,10 @@ from paperlib.course.parameters import coerce, output_folder
 from paperlib.course.report import words
 from paperlib.course.report.findings import Placed, cluster_table, place_table
 from paperlib.course.report.options import Options
-from paperlib.course.report.outputs import Outputs
 from paperlib.course.report.pages import picture_page, table_page
 from paperlib.course.report.segments import segment_picture
 from paperlib.export import to_csv
+from paperlib.outputs import Outputs
 from paperlib.pictures import is_picture, to_png
 
 FLAG = "--{}="
@@ -22,7 +22,7 @@ FLAG = "--{}="
 def cluster(file: Path, other: Path | None, out: Path, given: Mapping[str, Any]) -> None:
     """Write the report on `file` and its results, and those of `other` in the same clusters."""
     inputs = [file] if other is None else [file, other]
-    outputs = Outputs(output_folder(out), _stem(file), inputs)
+    outputs = Outputs(output_folder(out), f"cluster {_stem(file)}", inputs)
     outputs.retire()
     options = Options.of(given)
     for path in inputs:
