@@ -45,7 +45,8 @@ def test_the_book_is_whole_and_needs_no_network(tmp_path):
         assert len(chapter.select("details.hide")) == sum(tagged(cell, "plot") for cell in cells)
         solutions = [cell for cell in cells if tagged(cell, "solution") and "outputs" in cell]
         assert len(chapter.select("details.solution:not([open]) .cell")) == len(solutions)
-    assert set(paperlib.__all__) <= {term.get("id") for term in pages["reference"].select("dt")}
+    described = {term.get("id") for term in pages["reference"].select("dt")}
+    assert {f"paperlib.{name}" for name in paperlib.__all__} <= described
     assert "the fuzzifier, above 1" in pages["reference"].text
     assert "holm" in (html / "searchindex.js").read_text("utf-8")
 

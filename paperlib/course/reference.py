@@ -21,7 +21,7 @@ def reference() -> str:
     """The page. The names stand in the order of `paperlib.__all__`, which is by subject."""
     returned = [resolve_name(f"paperlib.{name}") for name in RETURNED]
     parts = [
-        "# Reference",
+        "# Reference\n\n```{py:currentmodule} paperlib\n```",
         "## What you import\n\nEach of these names imports from `paperlib`.",
         *(_section(name, getattr(paperlib, name)) for name in paperlib.__all__),
         "## What you get back",
