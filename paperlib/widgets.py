@@ -55,5 +55,10 @@ def explore(draw: Callable[..., Figure], *, alt: str | None = None, **controls: 
         widget.observe(redraw, "value")
     box = ipywidgets.VBox([*widgets.values(), view])
     note = f"Run this cell in JupyterLab to move {', '.join(controls)}."
-    bundle = {**box._repr_mimebundle_(), "image/png": still, "text/plain": note}
+    live = {"model_id": box.model_id, "version_major": 2, "version_minor": 0}
+    bundle = {
+        "application/vnd.jupyter.widget-view+json": live,
+        "image/png": still,
+        "text/plain": note,
+    }
     display(bundle, metadata={"image/png": {"alt": alt}}, raw=True)

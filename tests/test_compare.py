@@ -116,7 +116,7 @@ def test_tables_and_figures_from_known_values(tmp_path):
         plt.close(figure)
     result.save(tmp_path)
     assert pd.read_csv(tmp_path / "runs.csv").optimizer.iloc[-1] == "'=worse & co"
-    assert r"my\_algo 50\%" in (tmp_path / "table.tex").read_text()
+    assert r"my\_algo 50\%" in (tmp_path / "table.tex").read_text("utf-8")
     if not shutil.which("pdflatex"):
         pytest.skip("pdflatex is not installed")
     page = (
@@ -177,6 +177,7 @@ def test_a_run_that_spent_its_budget_has_finished_whatever_it_raises(kind):
     assert result.failures.empty and set(result.runs.evaluations) == {200}
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="one of the methods forks")
 def test_a_method_that_evaluates_in_other_processes_cannot_win():
     def pooled(fun, bounds, max_evaluations, rng):
         fun([0.0])

@@ -59,7 +59,9 @@ except RuntimeError as error:
 def test_an_optimiser_and_a_map_are_added_as_the_manual_says(clone):
     manual = (ROOT / "docs/extending.md").read_text("utf-8")
     example = re.findall(r"(?s)```python\n(.*?)for method in", manual)[0]
-    (clone / "paperlib/optimizers/climb.py").write_text(example.replace("def climb", "def run"))
+    (clone / "paperlib/optimizers/climb.py").write_text(
+        example.replace("def climb", "def run"), "utf-8"
+    )
     with open(clone / "paperlib/chaos.py", "a") as file:
         file.write("@_map(start=0.8)\ndef halve(x, i):\n    return x / 2\n")
     script = """

@@ -71,7 +71,9 @@ def test_changed_parameters_are_named_everywhere(how, shown, tmp_path, monkeypat
     assert capsys.readouterr().out.startswith(f"{note}. ")
     assert fig.texts[0].get_text() == note
     assert pd.read_csv("build/tables/t.csv").protocol.tolist() == [note]
-    assert note in shown[0]["text/html"] and note in (tmp_path / "build/tables/t.tex").read_text()
+    assert note in shown[0]["text/html"] and note in (tmp_path / "build/tables/t.tex").read_text(
+        "utf-8"
+    )
 
 
 def test_a_default_run_says_nothing_and_a_path_loses_its_folders(shown, tmp_path, capsys):
@@ -150,7 +152,7 @@ def test_a_table_is_whole_marked_and_escaped(shown, tmp_path):
     assert html.count("<b>") == html.count("<b>33.00</b>") == 1
     assert all(text in html for text in ("&lt;x&gt;", "&lt;id&gt;", "&lt;c&gt;", "a&amp;b"))
     assert pd.read_csv(tmp_path / "tables/t.csv")["<x>"][1] == pytest.approx(1 / 3, rel=1e-14)
-    assert "33.00" in (tmp_path / "tables/t.tex").read_text()
+    assert "33.00" in (tmp_path / "tables/t.tex").read_text("utf-8")
 
 
 def test_a_table_may_have_levels_and_gaps(shown):
@@ -167,7 +169,7 @@ def test_quick_outputs_are_labelled_and_replace_no_full_ones(shown, tmp_path):
     assert fig.texts[0].get_text() == lesson.QUICK
     assert (tmp_path / "figures/f_quick.png").read_bytes() == shown[1]["image/png"]
     for name in ("t_quick.csv", "t_quick.tex"):
-        assert lesson.QUICK in (tmp_path / "tables" / name).read_text()
+        assert lesson.QUICK in (tmp_path / "tables" / name).read_text("utf-8")
 
 
 def test_each_algorithm_has_one_colour():

@@ -230,12 +230,13 @@ def alive(process):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
 def test_a_stopped_experiment_leaves_no_worker_and_resumes(tmp_path, how):
     process = start(tmp_path, jobs=2, STALL="1")
     wait_until(lambda: any(path.stat().st_size for path in tmp_path.glob("out/unfinished/*")))
     workers = psutil.Process(process.pid).children(recursive=True)
-    process.send_signal(how)
+    process.send_signal(signal.Signals[how])
     wait_until(lambda: process.poll() is not None and not any(map(alive, workers)))
     assert len(workers) >= 2
     assert start(tmp_path).communicate()[0].split() == ["Resumed", total(0)]

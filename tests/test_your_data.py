@@ -99,7 +99,7 @@ def test_every_row_comes_back_unchanged(rows):
     ],
 )
 def test_the_advice_in_an_error_can_be_pasted(tmp_path, content, last_row):
-    (path := tmp_path / "t.csv").write_text(content)
+    (path := tmp_path / "t.csv").write_text(content, "utf-8")
     defaults = {"sep": "", "header": "", "decimal": "", "missing": [], "text": [], "skip_rows": []}
     with pytest.raises(ValueError, match="On the command line: -p") as error:
         read_with_parameters(path, **defaults)
@@ -123,10 +123,10 @@ def test_a_report_on_an_untidy_table(tmp_path):
     ]
     rows[1][1], rows[2][4], rows[3][3:] = "", "n.d.", ["?"] * 3
     content = "\n".join(map(";".join, [names, *rows]))
-    (tmp_path / "mine.csv").write_text(content)
+    (tmp_path / "mine.csv").write_text(content, "utf-8")
     done = run(tmp_path, "mine.csv", "-p", "label", "cluster", "-p", "missing", "n.d.")
     assert done.returncode == 0, done.stderr
-    assert (tmp_path / "mine.csv").read_text() == content
+    assert (tmp_path / "mine.csv").read_text("utf-8") == content
 
     with open(tmp_path / "build/mine_clusters.csv") as file:
         header, *written = csv.reader(file)
@@ -168,4 +168,4 @@ def test_a_run_never_replaces_its_input(tmp_path):
     (path := tmp_path / "build/tables/10_centres.csv").parent.mkdir(parents=True)
     path.write_text("x\n1\n5\n6\n")
     assert "could replace your file" in run(tmp_path, str(path)).stderr
-    assert path.read_text() == "x\n1\n5\n6\n"
+    assert path.read_text("utf-8") == "x\n1\n5\n6\n"

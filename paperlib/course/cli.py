@@ -1,6 +1,7 @@
 """The `paperlib` command."""
 
 import argparse
+import io
 import logging
 import signal
 import sys
@@ -14,6 +15,8 @@ def main(argv: list[str] | None = None) -> int:
     """Run the command and return its exit status."""
     args = _parser().parse_args(argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `kill` stops the kernel too
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it knows few letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if args.command == "course":
             from paperlib.course.editions import write_course

@@ -54,5 +54,8 @@ def for_the_web(notebook: NotebookNode) -> NotebookNode:
         for output in cell.get("outputs", []):
             if alt := output.get("metadata", {}).get("image/png", {}).get("alt"):
                 source = escape(f"data:image/png;base64,{output.data['image/png'].strip()}")
-                output.data = {"text/html": f'<img alt="{escape(alt)}" src="{source}">'}
+                html = f'<img alt="{escape(alt)}" src="{source}">'
+                if "JupyterLab" in (text := output.data.get("text/plain", "")):  # under a still
+                    html += f"<p><i>{escape(text)}</i></p>"
+                output.data = {"text/html": html}
     return notebook

@@ -22,5 +22,9 @@ html_title = "Fuzzy clustering with metaheuristics"
 html_static_path = [str(MATHJAX), str(WEB / "book.css")]
 html_css_files = ["book.css"]
 html_copy_source = False
-html_theme_options = {"use_download_button": False, "footer_content_items": []}
+html_theme_options = {
+    "use_download_button": False,
+    "navbar_persistent": [],
+    "footer_content_items": [],
+}
 html_context = {"default_mode": "light"}  # as the figures are
