@@ -18,7 +18,7 @@ from paperlib.files import DATA
 class Dataset:
     """Rows of features, and each row's class as a position in the sorted `target_names`."""
 
-    data: np.ndarray
+    data: np.ndarray  # float64
     target: np.ndarray
     feature_names: list[str]
     target_names: list[str]
@@ -59,7 +59,9 @@ def dataset_names() -> list[str]:
 def load_dataset(name: str, *, seed: Seed = 0) -> Dataset:
     """The data set `name`, unscaled, with gaps filled by their column's median.
 
-    `seed` picks the sample of a synthetic set, and has no effect on the others.
+    The UCI sets are "iris", "wine", "zoo", "balance_scale", "user_knowledge", "breast_cancer",
+    "seeds" and "fertility". "crescent_full_moon" and "half_kernel" are 1,000 points generated
+    from `seed`, which has no effect on the others.
     """
     name = choice("The data set", name, dataset_names())
     if name in _GENERATORS:

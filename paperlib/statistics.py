@@ -40,10 +40,11 @@ class Friedman(NamedTuple):
 
 
 def signed_rank(x: ArrayLike, y: ArrayLike) -> SignedRank:
-    """Wilcoxon's two-sided test of paired values, by the rule of MATLAB's `signrank`.
+    """Wilcoxon's two-sided test of paired values, by MATLAB's `signrank` rule, as in Paper B.
 
     Pairs equal to within rounding are dropped, and differences equal to within rounding tie.
     Up to 15 are tested exactly, and more by the normal approximation with no continuity correction.
+    The result has `statistic`, the sum of the positive differences' ranks, and `pvalue`.
     """
     a, b = _sample("x", x), _sample("y", y)
     if len(a) != len(b):

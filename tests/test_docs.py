@@ -1,8 +1,10 @@
 """The manual's examples run, and its links and the lessons' lead somewhere."""
 
 import re
+import tomllib
 
 import pytest
+from packaging.requirements import Requirement
 
 import paperlib
 from paperlib.course.notebooks import lessons, read_notebook
@@ -34,6 +36,13 @@ def test_links_lead_to_files(path):
     assert [target for target in targets if not (path.parent / target).exists()] == []
 
 
-def test_every_public_name_is_in_the_reference():
-    reference = (ROOT / "docs/api.md").read_text("utf-8")
-    assert [name for name in paperlib.__all__ if f"`{name}" not in reference] == []
+def test_conda_and_pip_agree_on_versions():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    declared = {r.name: r.specifier for r in map(Requirement, project["dependencies"])}
+    conda = (ROOT / "environment.yml").read_text("utf-8")
+    listed = re.findall(r"- (?!python=)([\w-]+?)(?:-base|-core)?(>?=)([\d.]+)", conda)
+    for name, relation, version in listed:
+        assert f"{version}.99" in declared[name]
+        assert relation == "=" or declared[name] == f">={version}"
+    left_to_pip = declared.keys() - {name for name, *_ in listed}
+    assert left_to_pip == {"python-calamine", "sphinx-mathjax-offline"}

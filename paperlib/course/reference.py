@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Iterator
+from dataclasses import is_dataclass
 from pkgutil import resolve_name
 from typing import Any
 
@@ -33,9 +34,17 @@ def reference() -> str:
 def _section(name: str, thing: Any) -> str:
     if not inspect.isclass(thing):
         return f"### {name}\n\n{_entry('function', name + _signature(thing), thing)}"
-    signature = _signature(thing) if name in paperlib.__all__ else ""
-    entries = [_entry("class", name + signature, thing), *_members(thing)]
-    return "\n\n".join([f"### {name}", *entries])
+    if is_dataclass(thing):
+        head = f"{_entry('class', name, thing)}\n\n{_fields(thing)}"
+    else:
+        head = _entry("class", name + _signature(thing), thing)
+    return "\n\n".join([f"### {name}", head, *_members(thing)])
+
+
+def _fields(kind: type) -> str:
+    """A dataclass's fields, each with the comment on its line."""
+    lines = re.findall(r"(?m)^    ([a-z]\w*): .*?(?:  # (.*))?$", inspect.getsource(kind))
+    return "\n".join(f"- `{name}`: {note}" if note else f"- `{name}`" for name, note in lines)
 
 
 def _members(kind: type) -> Iterator[str]:
