@@ -200,3 +200,21 @@ def test_too_many_parts_do_not_deny_the_groups():
 def test_the_ripples_of_a_jpeg_are_no_segments():
     Image.fromarray(np.tile(np.repeat(np.uint8([60, 120, 180]), 20), (30, 1))).save("p.jpg")
     assert "The image has 3 segments" in report("p.jpg")
+
+
+@pytest.mark.parametrize("quality", [50, 90])
+def test_the_coloured_fringes_of_a_jpeg_are_no_segments(quality):
+    down, across = np.indices((40, 60))
+    truth = (across > 27) + 2 * (down > 16)
+    colours = np.uint8([[255, 0, 0], [0, 255, 0], [0, 0, 255], [255, 255, 0]])
+    Image.fromarray(colours[truth]).save("p.jpg", quality=quality)
+    assert "The image has 4 segments" in report("p.jpg")
+    labels = np.asarray(Image.open("reports/p_labels.png"))
+    assert pd.crosstab(truth.ravel(), labels.ravel()).max(axis=1).sum() > 0.98 * truth.size
+
+
+@pytest.mark.parametrize(("between", "segments"), [(150, 2), (0, 3)])
+def test_a_softened_edge_is_no_segment_but_an_outline_is(between, segments):
+    row = np.repeat(np.uint8([100, between, 200, between, 100]), [15, 1, 15, 1, 15])
+    Image.fromarray(np.tile(row, (40, 1))).save("p.png")
+    assert f"The image has {segments} segments" in report("p.png")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from paperlib.clustering.base import FuzzyClusterer
 from paperlib.clustering.choice import Choice
 from paperlib.clustering.segmentation import Segmentation, segment
 from paperlib.compiled import Array
@@ -16,6 +17,8 @@ from paperlib.pictures import Picture, read_picture
 SAMPLE = 5000  # pixels that choose the number of segments
 FEWEST = 100  # medians that are worth a look
 RIPPLE = 3  # levels of noise, which hide the false shades that JPEG leaves along edges
+JPEG_BLUR = 2  # pixels over which JPEG can spread a change of colour
+FRINGE = 0.8  # of a cluster's pixels lie on edges between others, if it is only their mixture
 HOT = 10  # pixels: so few never deserve a segment of their own
 
 
@@ -37,18 +40,30 @@ def segment_picture(file: Path, options: Options) -> Segments:
     method = "fcm" if options.method == "auto" else options.method
     picture = read_picture(file)
     rng, visible = np.random.default_rng(options.seed), picture.opacity > 0
-    pixels = picture.values[*_sample(visible, rng)].astype(float)
-    ripple = RIPPLE * (file.suffix.lower() in (".jpg", ".jpeg") and np.ptp(pixels, axis=0).any())
-    choices = [choose(rng.normal(pixels, ripple), options, method)]
+    is_jpeg = file.suffix.lower() in (".jpg", ".jpeg")
+    pixels = picture.values[*(at := _sample(visible, rng))].astype(float)
+    ripple = RIPPLE * (is_jpeg and np.ptp(pixels, axis=0).any())
+
+    def without_fringes(values: Array, at: np.ndarray) -> Choice:
+        choice = choose(values, options, method)
+        while options.n_clusters == "auto" and choice.n_clusters > 2:
+            fringe = _fringes(picture, at, choice.model, JPEG_BLUR if is_jpeg else 1)
+            if not fringe.any() or fringe.all():
+                break
+            values, at = values[~fringe], at[:, ~fringe]
+            choice = choose(values, options, method)
+        return choice
+
+    choices = [without_fringes(rng.normal(pixels, ripple), at)]
 
     # Noise can hide the valleys between segments, and a median can erase thin ones: try both.
     # Medians that shared pixels would tie, and pass for clusters, so they lie three steps apart.
     apart = visible[(slice(None, None, 3),) * visible.ndim]
     if options.n_clusters == "auto" and apart.sum() >= FEWEST:
-        medians = _medians(picture, 3 * _sample(apart, rng))
+        medians = _medians(picture, at := 3 * _sample(apart, rng))
         if picture.values.dtype.kind != "f" and np.ptp(medians, axis=0).any():
             medians = rng.normal(medians, ripple or 1)  # whole numbers are no clusters either
-        choices.append(choose(medians, options, method))
+        choices.append(without_fringes(medians, at))
     choice = max(choices, key=lambda choice: choice.n_clusters)
     choice = choice.split or choice
     result = segment(
@@ -69,6 +84,21 @@ def _sample(wanted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.array(np.unravel_index(chosen, wanted.shape))
 
 
+def _fringes(picture: Picture, at: np.ndarray, model: FuzzyClusterer, blur: int) -> np.ndarray:
+    """Which of the clustered pixels are in clusters that a blurred edge makes.
+
+    Such a pixel lies between two other clusters, in place and in colour. A thin line does not.
+    """
+    V, own = model.cluster_centers_, model.labels_
+    mixed = np.zeros(len(own), bool)
+    for axis, distance in product(np.eye(len(at), dtype=int), range(1, blur + 1)):
+        one, other = (
+            V[model.predict(_beside(picture, at, d * axis))] for d in (distance, -distance)
+        )
+        mixed |= ((V[own] - one) * (other - V[own])).sum(axis=1) > 0
+    return np.bincount(own, mixed)[own] > FRINGE * np.bincount(own)[own]
+
+
 def _tamed(picture: Picture, rare: bool) -> np.ndarray:
     """The values, with the wildest few drawn in so that a patch of hot pixels takes no segment.
 
@@ -87,9 +117,11 @@ def _tamed(picture: Picture, rare: bool) -> np.ndarray:
 
 def _medians(picture: Picture, at: np.ndarray) -> Array:
     """At each position, the median of the visible pixels within one step."""
-    last = np.array(picture.opacity.shape)[:, None] - 1
-    around = []
-    for step in product((-1, 0, 1), repeat=len(at)):
-        near = (at + np.array(step)[:, None]).clip(0, last)
-        around.append(picture.values[*np.where(picture.opacity[*near] > 0, near, at)])
-    return np.median(np.array(around, float), axis=0)
+    steps = product((-1, 0, 1), repeat=len(at))
+    return np.median([_beside(picture, at, np.array(step)) for step in steps], axis=0)
+
+
+def _beside(picture: Picture, at: np.ndarray, step: np.ndarray) -> Array:
+    """The pixels one `step` from `at`, or where those are not visible, the pixels at `at`."""
+    near = (at + step[:, None]).clip(0, np.array(picture.opacity.shape)[:, None] - 1)
+    return picture.values[*np.where(picture.opacity[*near] > 0, near, at)].astype(float)
