@@ -190,3 +190,16 @@ def test_any_small_table_gets_a_whole_answer(X):
     assert choice.stability.shape == choice.separation.shape == (choice.n_clusters,)
     assert ((choice.stability >= 0) & (choice.stability <= 1)).all()
     assert (choice.model.predict(X) == choice.model.labels_).all()
+
+
+def test_chance_necks_in_strips_and_rings_seldom_pass_for_valleys():
+    rng = np.random.default_rng(0)
+    strips = [rng.uniform(size=(400, 2)) * [length, 1] for length in (5, 10, 20) * 5]
+    rings = [rng.normal(normalize(rng.normal(size=(300, 2))), 0.2) for _ in range(5)]
+    assert sum(choose_n_clusters(X, range(1, 7)).n_clusters > 1 for X in strips + rings) <= 1
+
+
+def test_a_true_gap_in_a_strip_is_found():
+    X = np.random.default_rng(0).uniform(size=(400, 2)) * [10, 1]
+    X[:, 0] += 0.5 * (right := X[:, 0] > 5)
+    assert ari(right, choose_n_clusters(X).model.labels_) > 0.95

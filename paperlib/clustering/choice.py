@@ -44,13 +44,27 @@ REFIT_ROWS = 4000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Choice:
-    """What `choose_n_clusters` found. Print it for a summary."""
+    """What `choose_n_clusters` found. Print it for a summary.
 
-    model: FuzzyClusterer  # fitted: compact, elliptical or curved
-    stability: Array  # for each cluster, from 0 to 1: how much of it a refit finds again
-    separation: Array  # for each cluster, its shallowest valley's depth in standard errors
-    is_cut: bool  # the clusters are only parts of one cloud
-    split: "Choice | None"  # if n_clusters is 1, the best cut
+    Attributes
+    ----------
+    n_clusters : 1 if there is no sign of separate groups.
+    model : fitted to all the rows, with the fuzzifier `m`.
+    shape : "compact", "elliptical" or "curved", for `FuzzyCMeans`, `EllipticalFuzzyCMeans` or
+        `SpectralFuzzyCMeans`.
+    separation : each cluster's shallowest valley, in standard errors. Over 3.3 is clear, and under
+        1.7 doubtful.
+    stability : each cluster's mean Jaccard overlap with its best match in eight fresh fits, each to
+        80% of the rows (at most 4,000). Over 0.85 is firm, but so is a cut through a long cloud.
+    is_cut : whether the clusters are only parts of one cloud, with no valleys between them.
+    split : if n_clusters is 1, the best cut, if there is anything to cut. Otherwise None.
+    """
+
+    model: FuzzyClusterer
+    stability: Array
+    separation: Array
+    is_cut: bool
+    split: "Choice | None"
     _rows: Data
     _compared: list[int]  # the numbers in `table`
 
@@ -68,7 +82,10 @@ class Choice:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A second opinion, computed on first use: classical indices for each number, at one m."""
+        """A second opinion, computed on first use: classical indices for each number, at one m.
+
+        They suit compact clusters only. By default the numbers are 2 to 10, or to n_clusters + 2.
+        """
         template = clone(self.model).set_params(m=self.m)
         return index_table(self._rows, _unstarted(template), self._compared)
 
@@ -110,8 +127,10 @@ def choose_n_clusters(
     Parameters
     ----------
     candidates : the numbers to choose among; 1 to 60 by default. Without 1 among them, data with
-        no groups gets its best cut, marked `is_cut`.
-    estimator : the model to fit, whatever the clusters' shape.
+        no groups gets its best cut, marked `is_cut`. [4] fixes the number, and still gives the
+        shape and the stability.
+    estimator : the model to fit, whatever the clusters' shape. Its n_clusters and random_state are
+        replaced.
     m : the fuzzifier; by default the estimator's own.
     """
     rng = generator("random_state", random_state)

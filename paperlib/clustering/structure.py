@@ -28,6 +28,7 @@ FAIR = 2.7  # more than this adds little to its partition's score
 CLEAR = 3.3
 NEEDED = 1.9  # by each of three or more clusters, to show that there are groups
 NEEDED_BY_TWO = 2.5  # chance makes one valley more easily than several
+NEEDED_ON_A_BAND = 3.8  # which offers many places for a chance neck
 
 
 class Proposal(NamedTuple):
@@ -37,7 +38,7 @@ class Proposal(NamedTuple):
     labels: Labels
     separation: Array
     links: int = 0  # of each row in the graph behind a curved one
-    backed: bool = False  # another partition has shown that this is not one cloud
+    ruling: bool | None = None  # whether it is real, if other evidence has settled that
 
     @property
     def score(self) -> float:
@@ -48,8 +49,8 @@ class Proposal(NamedTuple):
     @property
     def is_real(self) -> bool:
         """Are all the valleys deeper than chance makes them, or some of them far deeper?"""
-        if self.backed:
-            return True
+        if self.ruling is not None:
+            return self.ruling
         depths = self.separation
         needed = NEEDED_BY_TWO if len(depths) == 2 else NEEDED
         return bool(depths.min() >= needed or (depths.max() >= CLEAR and depths.mean() >= NEEDED))
@@ -103,6 +104,18 @@ def best_proposal(
     land: Landscape, counts: Collection[int], shapes: Collection[str], rng: Generator
 ) -> Proposal:
     """The best supported partition into one of `counts` clusters, even if it is only a cut."""
+    best = _best_of_any_shape(land, counts, shapes, rng)
+    if best.is_real and best.separation.max() < NEEDED_ON_A_BAND:
+        if len(best.labels) < len(land.Z):  # a curved partition of the first rows
+            land = Landscape(land.Z[: len(best.labels)])
+        if land.is_band() and len(land.touching(best.labels)) == len(best.separation):
+            return best._replace(ruling=False)
+    return best
+
+
+def _best_of_any_shape(
+    land: Landscape, counts: Collection[int], shapes: Collection[str], rng: Generator
+) -> Proposal:
     ranked = sorted(_straight(land, counts, "elliptical" in shapes, rng), key=_merit, reverse=True)
     straight = _best_confirmed(land, ranked)
     dimension = land.dimensions(np.zeros(len(land.Z), np.int64))[0]
@@ -118,7 +131,7 @@ def best_proposal(
         slices, times = (straight, 2) if straight.is_real else (ranked[0], 12)
         sliced = slices.is_real and curved.separation.min() > 0 and _crosses(slices, curved)
         if sliced and times * land.links_cut(curved.labels) < land.links_cut(slices.labels):
-            return curved._replace(backed=True)
+            return curved._replace(ruling=True)
         return straight
     if not straight.is_real or len(shapes) == 1:
         return curved

@@ -17,6 +17,8 @@ HOLLOW = 2  # a centre is off its cluster if its rows are this much further than
 SHELL = 1.1  # ... and the centres lie inside a curved surface, if they typically are this much
 PEAKED = 0.75  # ... and on peaks, if they are this much nearer
 EVEN = 0.45  # the most that an even cloud's log density varies; chance alone gives 0.32
+EVEN_BAND = 0.62  # ... and a band's, which may fade at its sides
+SLENDER = 0.2  # the least slenderness of a band
 BALLS = (2, 6, 18, 54)  # rows in a ball on a border
 HANDICAP = 1.5  # standard errors, by which the densest of many such balls looks too dense
 THREAD = 2.2  # standard errors that chance adds to a valley across a thread
@@ -60,8 +62,17 @@ class Landscape:
         spacing = self.distances[:, 1:11].mean(axis=1)
         usual = np.array([np.median(spacing[labels == k]) for k in range(len(to_rows))])
         remoteness = np.median(to_rows / (usual + 1e-100))
-        sparseness = self.dimensions(0 * labels) * np.log(self.reach(10) + 1e-100)
-        return bool(remoteness > (PEAKED if sparseness.std() < EVEN else SHELL))
+        return bool(remoteness > (PEAKED if self.unevenness() < EVEN else SHELL))
+
+    def is_band(self) -> bool:
+        """Do the rows lie evenly along a strip or a ring?"""
+        slender = self.Z.shape[1] > 1 and _slenderness(cdist(self.Z[:200], self.Z)) > SLENDER
+        return slender and self.unevenness() < EVEN_BAND
+
+    def unevenness(self) -> float:
+        """The standard deviation of the log density at the rows."""
+        dimension = self.dimensions(np.zeros(len(self.Z), np.int64))
+        return float((dimension * np.log(self.reach(10) + 1e-100)).std())
 
     def is_bent(self, labels: Labels) -> bool:
         """Do most rows on a border lie to one side of the line between its two centres?"""

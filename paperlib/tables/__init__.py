@@ -131,7 +131,8 @@ def _parse(
     if guessed and header and is_second_header([list(cells[:-1]) for cells in sample], gaps):
         raise ValueError(
             f"row {min(rows)}, {rows[min(rows)][:6]}, seems to describe the columns. Pass "
-            f"skip_rows={sorted({*asked, min(rows)})} to leave it out, or header={header} if it is data"
+            f"skip_rows={sorted({*asked, min(rows)})} to leave it out, "
+            f"or header={header} if it is data"
         )
     names = _unique(titles + [""] * (room - len(titles)))
     if unknown := text - set(names):
