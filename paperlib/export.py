@@ -1,8 +1,9 @@
-"""Tables for spreadsheets and for LaTeX, in which text stays text."""
+"""Tables for spreadsheets, web pages and LaTeX, in which text stays text."""
 
 import os
 import re
 import unicodedata
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ import pandas as pd
 from paperlib.files import write_atomically
 
 _NEGATIVE = re.compile(r"-(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?%?")
+_SIGNED = re.compile(r"[-+]?[\d.]+e[-+]\d+|(?<!\w)[-+]\d[\d.]*")
+_PROSE = 30  # a cell with more characters may take several lines
 _HARMLESS = re.compile(rf"{_NEGATIVE.pattern}|-[\d.,]*")  # also -2,5, and a dash for a gap
 
 
@@ -46,6 +49,38 @@ def _inert(value: Any) -> Any:
     text = value.replace("\r\n", "\n").replace("\r", "\n")  # a bare \r would start a new row
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _HARMLESS.fullmatch(text)
     return f"'{text}" if is_formula else text
+
+
+def to_html(text: pd.DataFrame, bold: Any = None, underline: Any = None, index: bool = True) -> str:
+    """A frame of strings as an HTML table, where only prose wraps. Marks are as in `to_latex`."""
+
+    def label(name: Any) -> str | None:
+        return None if name is None else _as_cell(str(name))
+
+    cells = text.map(_as_cell)
+    for tag, mask in (("b", bold), ("u", underline)):
+        for i, j in _marked(mask, text):
+            cells.iat[i, j] = f"<{tag}>{cells.iat[i, j]}</{tag}>"
+    cells = cells.rename(index=label, columns=label).rename_axis(
+        index=[*map(label, text.index.names)], columns=[*map(label, text.columns.names)]
+    )
+    with pd.option_context("display.max_colwidth", None):
+        html = cells.to_html(escape=False, index=index, border=0)
+    return "".join(line.strip() for line in html.splitlines()).replace("</tr>", "</tr>\n")
+
+
+def unbroken(text: str) -> str:
+    """Text as HTML, where no line can break at the sign of a number or of its exponent."""
+    return _SIGNED.sub(r'<span style="white-space:nowrap">\g<0></span>', escape(text, quote=False))
+
+
+def _as_cell(text: str) -> str:
+    # Styles are inline, since JupyterLab removes a style sheet from a notebook not yet trusted.
+    if len(text) > _PROSE:
+        return f'<div style="min-width:15em;text-align:left">{unbroken(text)}</div>'
+    if re.fullmatch(r"[\w.]*", text):
+        return text
+    return f'<span style="white-space:nowrap">{escape(text)}</span>'
 
 
 def to_latex(

@@ -22,11 +22,12 @@ from paperlib.course.parameters import (
     changes,
     checked,
     coerce,
+    declares,
     injection,
     output_folder,
     published_defaults,
 )
-from paperlib.export import to_csv, to_latex
+from paperlib.export import to_csv, to_html, to_latex
 from paperlib.outputs import save
 from paperlib.plots import png, use_style
 from paperlib.widgets import explore as explore
@@ -42,7 +43,16 @@ _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "scikit-learn", "matplotlib")
 class _Run:
     out: Path = Path("build")
     quick: bool = False
-    note: str = ""  # how this run departs from the default one
+    changes: str = ""  # how this run departs from the default one
+    history: Sequence[str] = ()  # the kernel's own list of the cells that it has run
+    begun: int = 0  # how many of those came before the end of `begin`
+
+    @property
+    def note(self) -> str:
+        """What the run's figures and tables say of it."""
+        if any(map(declares, self.history[self.begun :])):
+            return "Parameters were set after lesson.begin: run that cell again"
+        return self.changes
 
     def file(self, folder: str, name: str, extension: str) -> Path:
         return self.out / folder / f"{name}{'_quick' * self.quick}.{extension}"
@@ -69,7 +79,9 @@ def begin(
     Parameters that differ from their defaults are named here and in every figure and table.
     With the lesson's `number`, that includes edits to the parameters cell itself.
     """
-    declared, injected = injection(namespace.get("In", []))
+    _run.history = history = namespace.get("In", [])
+    _run.begun = len(history)
+    declared, injected = injection(history)
     for name in injected:
         require_known("parameter", name, declared)
         namespace[name] = coerce(name, namespace[name], declared[name])
@@ -83,10 +95,10 @@ def begin(
 
     changed = changes(namespace, defaults)
     if _run.quick:
-        _run.note = f"{QUICK}, {changed}" if changed else QUICK
+        _run.changes = f"{QUICK}, {changed}" if changed else QUICK
         print(f"{_run.note}. Do not quote these results.")
     else:
-        _run.note = f"Changed parameters: {changed}" if changed else ""
+        _run.changes = f"Changed parameters: {changed}" if changed else ""
         if changed:
             print(f"{_run.note}. What the text finds at the default settings may not hold here.")
     use_style()
@@ -125,11 +137,13 @@ def table(
     underline: Any = None,
     index: bool = True,
     show: bool = True,
+    split: bool = False,
 ) -> None:
     """Show all of a table and, if it has a name, save it as tables/`name`.csv and .tex.
 
     `formats` is a format for floats, or one for each of some columns; the CSV keeps every digit.
     `bold` and `underline` are Boolean frames over any of the table's rows and columns.
+    `split` shows a table that is too wide as a small one for each group of rows, transposed.
     """
     if _run.note:
         caption = f"{caption} ({_run.note})" if caption else _run.note
@@ -146,23 +160,14 @@ def table(
 
     if not show:
         return
-
-    def safe(label: Any) -> str | None:
-        return None if label is None else escape(str(label))
-
-    cells = text.map(safe)
-    for tag, mask in (("b", bold), ("u", underline)):
-        cells = cells.mask(mask.to_numpy(), cells.map(f"<{tag}>{{}}</{tag}>".format))
-    cells = cells.rename(index=safe, columns=safe).rename_axis(
-        index=[*map(safe, frame.index.names)], columns=[*map(safe, frame.columns.names)]
-    )
-    with pd.option_context("display.max_colwidth", None):
-        html = cells.to_html(escape=False, index=index, border=0)
-    title = f"<p><i>{safe(caption)}</i></p>" if caption else ""
-    html = "".join(line.strip() for line in html.splitlines()).replace("</tr>", "</tr>\n")
-    # The classes keep a dollar sign in the text from starting a formula.
-    box = '<div class="tex2jax_ignore mathjax_ignore" style="overflow-x: auto">'
-    display({"text/html": f"{box}{title}{html}</div>"}, raw=True)
+    if not split:
+        return _show(to_html(text, bold, underline, index), caption)
+    parts = []
+    for group in frame.index.unique(0):
+        cells, *marks = (whole.loc[group].T for whole in (text, bold, underline))
+        html = to_html(cells.rename_axis(columns=group), *marks)
+        parts.append(f'<div style="display:inline-block;margin-right:1em">{html}</div>')
+    return _show("".join(parts), caption)
 
 
 def verdicts(claims: "Sequence[Claim]", name: str) -> None:
@@ -171,13 +176,20 @@ def verdicts(claims: "Sequence[Claim]", name: str) -> None:
 
     table(ledger(claims), name, show=False)
     nothing = "<p>No verdicts: these runs are not on the paper's own problems.</p>"
-    display({"text/html": as_html(claims) or nothing}, raw=True)
+    _show(as_html(claims) or nothing, _run.note)
 
 
 def versions() -> None:
     """Print the versions that produced the outputs."""
     libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
     print(f"Python {platform.python_version()}, paperlib {__version__}\n{libraries}")
+
+
+def _show(html: str, caption: str | None) -> None:
+    title = f"<p><i>{escape(caption)}</i></p>" if caption else ""
+    # The classes keep a dollar sign in the text from starting a formula.
+    box = f'<div class="tex2jax_ignore mathjax_ignore">{title}<div style="overflow-x:auto">'
+    display({"text/html": f"{box}{html}</div></div>"}, raw=True)
 
 
 def _cell(value: Any, spec: str) -> str:

@@ -3,7 +3,7 @@
 import io
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -85,6 +85,37 @@ def color(label: str) -> str:
         if re.search(rf"\b({family})\b", words):
             return shade
     return _OTHERS[zlib.crc32(label.encode()) % len(_OTHERS)]
+
+
+def panels(
+    draw: Callable[[Axes, Any], object],
+    names: Iterable[Any],
+    xlabel: str = "",
+    ylabel: str = "",
+    *,
+    columns: int = 3,
+    height: float = 2.1,
+    **sharing: Any,
+) -> Figure:
+    """A panel `draw(ax, name)` for each name, in rows `height` inches high, under one legend."""
+    names = list(names)
+    rows, columns = -(-len(names) // columns), min(columns, len(names))
+    size = (WIDTH, 0.8 + height * rows)
+    fig, axes = plt.subplots(rows, columns, figsize=size, squeeze=False, **sharing)
+    entries = {}
+    for ax, name in zip(axes.flat, names, strict=False):
+        ax.set_title(str(name).replace("_", " "), size=10)
+        ax.tick_params(which="both", labelsize=8)
+        draw(ax, name)
+        entries |= {
+            label: mark for mark, label in zip(*ax.get_legend_handles_labels(), strict=True)
+        }
+    plt.setp(axes.flat[len(names) :], visible=False)
+    if entries:
+        fig.legend(entries.values(), entries, loc="outside upper center", ncols=5)
+    fig.supxlabel(xlabel, size=10)
+    fig.supylabel(ylabel, size=10)
+    return fig
 
 
 def median_band(ax: Axes, x: ArrayLike, curves: ArrayLike, label: str, **line: Any) -> None:

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -74,6 +75,13 @@ def test_changed_parameters_are_named_everywhere(how, shown, tmp_path, monkeypat
     assert note in shown[0]["text/html"] and note in (tmp_path / "build/tables/t.tex").read_text(
         "utf-8"
     )
+
+
+def test_parameters_that_bypass_begin_are_noticed(shown, tmp_path):
+    lesson.begin(kernel := edited(7, out=str(tmp_path)), number=7)
+    kernel["In"].append(edited(7, runs=5)["In"][1])
+    lesson.verdicts([], "t")
+    assert "Parameters were set after lesson.begin" in shown[0]["text/html"]
 
 
 def test_a_default_run_says_nothing_and_a_path_loses_its_folders(shown, tmp_path, capsys):
@@ -160,6 +168,30 @@ def test_a_table_may_have_levels_and_gaps(shown):
     frame = pd.DataFrame([[1.5, np.nan]], columns=columns)
     lesson.table(frame, "t", underline=frame > 1)
     assert "<td><u>1.5</u></td><td></td>" in shown[0]["text/html"]
+
+
+def test_no_number_can_break_across_lines(shown):
+    prose = "The mean of FCM-WOA is -1.5e-173, and of CWOA3-c is -2."
+    lesson.table(pd.DataFrame({"a": [1.5e-173], "b": [-2.0], "c": [prose]}), index=False)
+    kept_whole = re.findall(r'nowrap">(.*?)<', shown[0]["text/html"])
+    assert kept_whole == ["1.5e-173", "-2", "-1.5e-173", "-2."]
+
+
+def test_a_split_table_keeps_its_marks_and_is_saved_whole(shown, tmp_path):
+    rows = pd.MultiIndex.from_product([["F1", "F2"], ["mean", "sd"]])
+    frame = pd.DataFrame([[1, 2], [3, 4], [5, 6], [7, 8]], rows, ["x", "y"])
+    lesson.table(frame, "t", bold=frame == 6, split=True)
+    _, first, second = shown[0]["text/html"].split("<table")
+    assert "<th>F1</th>" in first and "<th>x</th><td>1</td><td>3</td>" in first
+    assert "<th>y</th><td><b>6</b></td><td>8</td>" in second
+    assert pd.read_csv(tmp_path / "tables/t.csv").y.tolist() == [2, 4, 6, 8]
+
+
+def test_panels_share_one_legend_and_hide_the_spare_ones():
+    fig = plots.panels(lambda ax, name: ax.plot([0, 1], label=name[0]), ["a_1", "a_2", "b", "c"])
+    assert [ax.get_title() for ax in fig.axes if ax.get_visible()] == ["a 1", "a 2", "b", "c"]
+    assert [text.get_text() for text in fig.legends[0].texts] == ["a", "b", "c"]
+    plt.close(fig)
 
 
 def test_quick_outputs_are_labelled_and_replace_no_full_ones(shown, tmp_path):

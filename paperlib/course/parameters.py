@@ -34,10 +34,10 @@ def literals(source: str) -> dict[str, Any]:
 def injection(history: list[str]) -> tuple[dict[str, Any], list[str]]:
     """The defaults and the names injected over them, read from the cells that the kernel ran."""
     for before, cell in reversed([*pairwise(history)]):
-        if cell.startswith("# Parameters\n") and _declares(before):
+        if cell.startswith("# Parameters\n") and declares(before):
             lines = cell.splitlines()
             return literals(before), [line.split(" = ")[0] for line in lines if " = " in line]
-        if _declares(cell):  # the parameters cell has been run since, by hand
+        if declares(cell):  # the parameters cell has been run since, by hand
             break
     return {}, []
 
@@ -130,7 +130,8 @@ def _obeying(name: str, value: Any, rule: Any) -> Any:
     return rule(value) if callable(rule) else choice(name, value, rule)
 
 
-def _declares(cell: str) -> bool:
+def declares(cell: str) -> bool:
+    """Whether this is the source of a parameters cell."""
     try:
         return "out" in literals(cell)
     except (ValueError, SyntaxError):

@@ -1,13 +1,13 @@
 """The papers' claims, each judged from recorded runs under every reading that bears on it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from html import escape
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from paperlib.export import unbroken
 from paperlib.statistics import rank_sum, signed_rank
 
 ALPHA = 0.05
@@ -134,7 +134,7 @@ def as_html(claims: Sequence[Claim]) -> str:
     parts = []
     for head in (claim for claim in claims if claim.id == claim.headline):
         details = [claim for claim in claims if claim.headline == head.id and claim is not head]
-        parts.append(f"<p>{_title(head)}</p>{_body(head)}")
+        parts.append(f"<hr><p>{_title(head)}</p>{_body(head)}")
         if details:
             rows = "\n".join(f"<p>{_title(claim)}</p>{_body(claim)}" for claim in details)
             summary = f"<summary>Details of this claim ({len(details)})</summary>"
@@ -144,7 +144,7 @@ def as_html(claims: Sequence[Claim]) -> str:
 
 def _title(claim: Claim) -> str:
     controls = f" Under the controls: <b>{claim.controls}</b>." * bool(claim.controls)
-    return f"<b>{escape(claim.claim)}</b><br>Verdict: <b>{claim.verdict}</b>.{controls}"
+    return f"<b>{unbroken(claim.claim)}</b><br>Verdict: <b>{claim.verdict}</b>.{controls}"
 
 
 def _body(claim: Claim) -> str:
@@ -155,7 +155,7 @@ def _body(claim: Claim) -> str:
         "All readings": claim.readings,
         "Controls": claim.evidence,
     }
-    items = "".join(f"<li><i>{name}.</i> {escape(s)}</li>" for name, s in lines.items() if s)
+    items = "".join(f"<li><i>{name}.</i> {unbroken(s)}</li>" for name, s in lines.items() if s)
     return f"<ul>{items}</ul>"
 
 

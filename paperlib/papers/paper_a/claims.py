@@ -9,7 +9,7 @@ import pandas as pd
 
 from paperlib.files import DATA
 from paperlib.papers.ledger import NO_GAIN, OUR_QUESTION, Claim, Finding, judged, too_few_runs
-from paperlib.papers.paper_a.protocol import DATASETS
+from paperlib.papers.paper_a.protocol import DATASETS, TOLERANCES
 from paperlib.papers.paper_a.readings import READINGS
 from paperlib.papers.paper_a.scoring import (
     PROPOSED,
@@ -52,7 +52,7 @@ COST = Measure(
 )  # fmt: skip
 ACCURACY = Measure(
     "ari", "mean adjusted Rand index", lambda x, y: x.round(2) > y.round(2),
-    "ari", "the adjusted Rand index", ["generations"], ["width"],
+    "ari", "the adjusted Rand index, however slight the lead", ["generations"], ["width"],
 )  # fmt: skip
 
 
@@ -147,6 +147,25 @@ def compared(
     typical = averages(runs, measure.column, rivals, settings(measure.budgets[-1], width)[0])
     ahead = {rival: measure.ahead(typical[PROPOSED], typical[rival]) for rival in rivals}
     return typical, pd.DataFrame(ahead)
+
+
+def leads_by_threshold(runs: pd.DataFrame) -> pd.DataFrame:
+    """On how many data sets TLBO-KFCM leads each rival, as each threshold of a verdict varies."""
+
+    def leads(table: pd.DataFrame, measure: str, ratio: float) -> pd.Series:
+        typical = averages(table, measure, RIVALS)
+        return (ratio * typical[list(RIVALS)]).gt(typical[PROPOSED], axis=0).sum()
+
+    at, rows = cache(partial(scored, runs[runs.sigma_factor == 1])), {}
+    for tie in (TIE / 100, TIE, TIE * 100):
+        rows["fitness is lower by", f"{tie:.0e}"] = leads(at(TOLERANCE), "fitness", 1 - tie)
+    for ratio in (1, FAR_FEWER, 2 / 3, 1 / 2):
+        rows["iterations are fewer by", f"{1 - ratio:.0%}"] = leads(
+            at(TOLERANCE), "iterations", ratio
+        )
+    for near in TOLERANCES:
+        rows["iterations end within", f"{100 * near:g}%"] = leads(at(near), "iterations", FAR_FEWER)
+    return pd.DataFrame(rows).T
 
 
 Scored = Callable[[float], pd.DataFrame]  # the scored runs at a tolerance

@@ -137,3 +137,9 @@ def duels(
     table["p"] = holm(table.p)
     side = np.sign(table.effect) * (table.p < ALPHA)
     return table.assign(outcome=side.map({1: "ahead", 0: "level", -1: "behind"}))
+
+
+def tally(tests: pd.DataFrame) -> pd.DataFrame:
+    """How many of the `duels` against each rival have each outcome."""
+    counts = pd.crosstab(tests.rival, tests.outcome)
+    return counts.reindex(columns=["ahead", "level", "behind"], fill_value=0)

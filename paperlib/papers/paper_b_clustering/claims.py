@@ -4,14 +4,17 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from paperlib.datasets import load_dataset
 from paperlib.papers.ledger import (
     NO_GAIN,
     OUR_QUESTION,
     Claim,
     Finding,
     OpenPoints,
+    combinations,
     judged,
     too_few_runs,
 )
@@ -26,6 +29,7 @@ from paperlib.papers.paper_b_clustering.protocol import (
 from paperlib.papers.paper_b_clustering.readings import BEARS_ON, READINGS, under
 from paperlib.papers.paper_b_clustering.scoring import (
     BEST,
+    FLOOR,
     MEAN,
     Contests,
     J,
@@ -33,6 +37,7 @@ from paperlib.papers.paper_b_clustering.scoring import (
     against,
     by_map,
     winners,
+    with_excess,
 )
 
 BASELINES = ("k-means", "FCM", *PLAIN)
@@ -165,6 +170,49 @@ def claims(runs: pd.DataFrame, others: pd.DataFrame) -> list[Claim]:
             claim = Claim(f"B {name} {statement.key}", "4.4", text, words)
             rows.append(_judged(claim, statement, partial(_on_one_set, sets, statement, name)))
     return rows
+
+
+def wins_by_reading(runs: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """How many maps win on each data set, for each headline claim and each reading of it."""
+    rows = {}
+    for statement in (one for *_, one in CONCLUSIONS if one.key == one.headline):
+        for names, reading in combinations(open_points(statement)).items():
+            rows[statement.text, " + ".join(names)] = {
+                name: winners(some, statement.contests).sum()
+                for name, some in under(runs, others, **reading).groupby("dataset")
+            }
+    return pd.DataFrame(rows).T[runs.dataset.unique()]
+
+
+def suspicions(runs: pd.DataFrame) -> pd.DataFrame:
+    """Our own doubts about the study, each confirmed or refuted by the runs on all its data."""
+    runs = with_excess(runs)
+    fcm, woa = (runs[runs.algorithm == name] for name in ("FCM", "FCM-WOA"))
+    lucky = woa[woa.ari > woa.dataset.map(fcm.groupby("dataset").ari.mean())]
+    balance, knowledge = (fcm[fcm.dataset == name] for name in ("balance_scale", "user_knowledge"))
+    X = load_dataset("balance_scale").data
+    merged = ((X - X.mean(axis=0)) ** 2).sum() / 3  # J with all three centres on the mean
+    rows = {
+        "Plain FCM always reaches the lowest J": (
+            (fcm.excess < FLOOR).all(),
+            f"within a millionth in {sum(fcm.excess < FLOOR)} of {len(fcm)} runs",
+        ),
+        "FCM-WOA's higher indices do not come from a lower J": (
+            (lucky.excess > FLOOR).all(),
+            f"{sum(lucky.excess > FLOOR)} of its {len(lucky)} runs of higher ARI have a worse J",
+        ),
+        "FCM's centres coincide: all on Balance Scale, two on User Knowledge": (
+            np.allclose(balance.euclidean, merged, rtol=FLOOR) and knowledge.gap.max() < 0.05,
+            f"J = {balance.euclidean.mean():.2f} against {merged:.2f} for one shared centre; "
+            f"closest pair {knowledge.gap.max():.1%} apart",
+        ),
+    }
+    for some in (balance, knowledge):
+        mean, sd = some.ari.mean(), some.ari.std()
+        name = title(some.dataset.iloc[0])
+        rows[f"FCM's ARI on {name} is largely noise"] = sd > mean / 2, f"{mean:.3f} ± {sd:.3f}"
+    table = [(k, "confirmed" if holds else "refuted", text) for k, (holds, text) in rows.items()]
+    return pd.DataFrame(table, columns=["suspicion", "outcome", "measured"])
 
 
 def _judged(claim: Claim, statement: Statement, find: Callable[..., Finding]) -> Claim:

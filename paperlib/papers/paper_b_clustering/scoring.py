@@ -27,6 +27,12 @@ MEAN = Measure("mean Rand indices", "mean", ["ari", "rand"], 1)
 BEST = Measure("best run's Rand indices", "max", ["ari", "rand"], 1)
 
 
+def with_excess(runs: pd.DataFrame) -> pd.DataFrame:
+    """The runs, with how far each one's Euclidean J is above its data set's lowest, as a share."""
+    lowest = runs.groupby("dataset").euclidean.transform("min")
+    return runs.assign(excess=runs.euclidean / lowest - 1)
+
+
 def against(algorithms: Iterable[str], rivals: Collection[str]) -> Contests:
     """Each algorithm against all the rivals."""
     return {name: [rival for rival in rivals if rival != name] for name in algorithms}

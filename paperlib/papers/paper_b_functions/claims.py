@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from paperlib.files import DATA
-from paperlib.papers.ledger import NO_GAIN, Claim, Finding, judged, too_few_runs
+from paperlib.papers.ledger import NO_GAIN, Claim, Finding, combinations, judged, too_few_runs
 from paperlib.papers.paper_b_functions.protocol import CHAOTIC, GAINS, PAPER_FUNCTIONS
 from paperlib.papers.paper_b_functions.readings import BASELINE, READINGS, under
 from paperlib.papers.paper_b_functions.scoring import rank_sums, summary, without_rounding
@@ -71,6 +71,18 @@ def claims(
         tests = (partial(test, name) for test in (judge.function, judge.function_controlled))
         rows.append(judged(_about(name), READINGS, *tests))
     return [row._replace(controls="", evidence="") if twins is None else row for row in rows]
+
+
+def gains_by_reading(table3: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """How many variants beat WOA significantly on each function: as printed, and by reading."""
+    names = list(others.function.unique())
+    rows: dict[tuple[str, ...], pd.Series] = {
+        ("Paper B", ""): pd.Series({name: len(named_maps(name)[1]) for name in names})
+    }
+    for label, reading in combinations(READINGS).items():
+        table = summary(without_rounding(under(table3, others, **reading)))
+        rows[label] = table.gain.groupby("function").sum()
+    return pd.DataFrame(rows).T[names]
 
 
 def _about(name: str) -> Claim:
