@@ -95,6 +95,7 @@ def to_latex(
     """`frame` as a booktabs tabular, inside a table environment if it has a caption.
 
     `bold` and `underline` are Boolean frames over any of the table's rows and columns.
+    `index` prints the row labels. The outer labels of a MultiIndex are merged.
     """
 
     def show(value: Any) -> str:

@@ -44,9 +44,17 @@ class TableFeatures(TransformerMixin, BaseEstimator):
     label : a column that must not be used.
     scaling : "standard" or "range" for each column; "rows" to standardise each row, so that only
         the shape of a time course counts; or "none".
-    categorical : columns whose values are only equal or different.
+    categorical : columns whose values are only equal or different. A mismatch counts as much as one
+        scaled column does. Each may have 100 categories.
 
-    A gap, or an infinite value, takes the mean of the five most similar rows seen in `fit`.
+    A gap, or an infinite value, takes the mean of the five most similar rows seen in `fit`
+    (among up to 1,000). Wild values have no say in a column's scale: those that lie three times
+    the range of the rest beyond it, where the rest lack the two lowest and highest (or 0.5%).
+
+    Unless named in `columns`, these are left out: true or false; more than half gaps; named like an
+    id (`userId`, `zip`, `Sample Number`) or a label (`class`, `target`, `cluster`); and counters,
+    which are whole numbers with too few ties for their spacing, or that count up and start again.
+    Text and constants always are. `columns_` and `left_out_` tell what was chosen, and why.
     """
 
     def __init__(

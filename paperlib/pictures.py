@@ -104,7 +104,10 @@ def is_picture(path: Path) -> bool:
 
 
 def read_picture(path: str | os.PathLike[str]) -> Picture:
-    """A PNG, JPEG, TIFF or NIfTI file, turned upright if a readable tag says how."""
+    """A PNG, JPEG, TIFF or NIfTI file, turned upright if a readable tag says how.
+
+    Of a TIFF, the first series is read, and a stack is a volume. A NIfTI's fourth axis is channels.
+    """
     file = Path(path).expanduser()
     name = file.name.lower()
     try:

@@ -36,14 +36,24 @@ CHUNK = 2**16  # pixels whose memberships are computed at once
 
 @dataclass(frozen=True)
 class Segmentation:
-    """What `segment` found. The arrays have the image's shape, without its channel axis."""
+    """What `segment` found. The arrays have the image's shape, without its channel axis.
 
-    labels: NDArray[np.int64] = field(repr=False)  # from 0, the darkest; -1 outside the mask
-    membership: NDArray[np.float32] = field(repr=False)  # one more axis, the last; 0 outside
-    centers: Array  # clusters × channels, in the image's units where the gain is 1
-    gain: Array = field(repr=False)  # geometric mean about 1; exactly 1 outside
-    noise: float  # its estimated standard deviation, in the image's units
-    passes: int  # of smoothing
+    Attributes
+    ----------
+    labels : from 0, the darkest segment; -1 outside the mask.
+    membership : in single precision, with the segments on a last axis; 0 outside the mask.
+    centers : segments × channels, in the image's units where the gain is 1.
+    gain : `image / gain` is evenly lit. Its geometric mean is about 1, and it is 1 outside.
+    noise, passes : the noise's estimated standard deviation, in the image's units (its length, over
+        the channels), and the passes of smoothing.
+    """
+
+    labels: NDArray[np.int64] = field(repr=False)
+    membership: NDArray[np.float32] = field(repr=False)
+    centers: Array
+    gain: Array = field(repr=False)
+    noise: float
+    passes: int
 
 
 def segment(
@@ -59,11 +69,15 @@ def segment(
 ) -> Segmentation:
     """Divide a 2-D or 3-D image into `n_clusters` fuzzy segments, by brightness or colour.
 
+    The centres are fitted to about 10,000 pixels, favouring unusual colours and leaving out lone
+    specks. An image with exactly `n_clusters` colours comes back as it is.
+
     Parameters
     ----------
     mask : of the image's shape without channels, and true (or non-zero) where pixels count. The
-        hidden pixels of a masked array never count.
+        hidden pixels of a masked array never count. A NaN or an infinity that counts is an error.
     channel_axis : the axis of colours or other channels, usually -1; None for a grey image.
+        Channels are not scaled, so give them comparable units.
     neighbors : smooth the image as far as its noise requires, and let neighbours settle doubts.
     lighting : divide by a smooth gain, if that clearly tightens the segments.
     estimator : what clusters the corrected pixels; by default `FuzzyCMeans()`.

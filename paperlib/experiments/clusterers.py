@@ -39,11 +39,17 @@ def compare_clusterers(
 ) -> "Comparison":
     """Fit every clusterer to every data set, with a new `random_state` in each run.
 
-    `clusterers` maps a label to a scikit-learn estimator, or to a class or function that makes one
-    from `n_clusters`, by default the number of classes. `datasets` holds built-in names,
-    `(name, X, y)` or `(name, X)`. A score is higher when better: `score(y, labels)`, or
-    `score(X, labels)` if its first parameter is called X. A dict names several. The default is the
-    adjusted Rand index or, if a data set has no classes, the silhouette.
+    Parameters
+    ----------
+    clusterers : maps a label to a scikit-learn estimator, used as given; to a function that makes
+        one from the number of clusters; or to a class, which gets that number as `n_clusters` or
+        `n_components`. Each run fits a clone, seeded also inside a pipeline.
+    datasets : built-in names, `(name, X, y)` or `(name, X)`. They are not scaled.
+    score : higher when better: `score(y, labels)`, or `score(X, labels)` if its first parameter is
+        called X. A dict names several, and the first ranks. A run fails if any does. The default is
+        the adjusted Rand index or, if a data set has no classes, `sampled_silhouette`.
+    n_clusters : by default, each set's number of classes.
+    runs, seed, n_jobs, floor, alpha, out, name, recompute : as in `compare`.
     """
     items = [datasets] if isinstance(datasets, str) else datasets
     tasks = by_name("datasets", [_dataset(item, n_clusters) for item in items])

@@ -36,10 +36,21 @@ def compare(
 ) -> "Comparison":
     """Run every optimiser on every problem, with the same budget of evaluations.
 
-    `optimizers` maps a label to any `method` of `minimize`, or to a dict of its keywords.
-    `problems` holds benchmarks, `ioh` problems, `(name, fun, bounds)` or, with the lowest value,
-    `(name, fun, bounds, minimum)`. Differences below `floor` are ties. With `out`, runs are kept
-    there, and a later call computes only those that it lacks.
+    Parameters
+    ----------
+    optimizers : maps a label to any `method` of `minimize`, or to a dict of its keywords.
+    problems : benchmarks, `ioh` problems, `(name, fun, bounds)` or, with the lowest value,
+        `(name, fun, bounds, minimum)`. A `fun` under `numba.njit` stays compiled. An `ioh` problem
+        must be a minimisation over real numbers. It is reset before each run, and workers make
+        their own copy, so a logger or constraint that you attach needs `n_jobs=1`.
+    runs, seed : a run's seed depends on `seed`, the label, the problem's name and the run's number.
+    max_evaluations : a run's budget. A method that works in whole iterations may spend less.
+    n_jobs : by default all cores. Objects that cannot be pickled run on one, with a warning.
+    floor : a value ties with a neighbour closer than this, and such ties chain. Values that differ
+        only by rounding always tie. For the usual benchmarks the custom is 1e-8.
+    alpha : the significance level.
+    out, name, recompute : the folder that keeps the runs, so that a later call computes only those
+        that it lacks; the files' name there; and whether to ignore finished runs.
     """
     budget = whole_number("max_evaluations", max_evaluations, 1, MAX_EVALUATIONS)
     tasks, titles = _problems(problems)

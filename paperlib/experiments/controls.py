@@ -51,6 +51,9 @@ def center_bias(
     `method` and `options` are as in `compare`. Each row has the median errors and their ratio,
     Cliff's delta (positive when the centre is easier) and Holm's p. A method is `biased` on a
     function if the shift makes it significantly worse, and its median error ten times as large.
+
+    The optimum moves to a random place in the inner half of the box. Errors are floored at 1e-8, so
+    a method that reaches that in both places shows no bias: give it a smaller budget.
     """
     import pandas as pd
 
@@ -95,7 +98,9 @@ def chaos_placebo(
 
     `method` is "woa", "gwo", "sca", a rule that takes their `a`, or a function or rule with a
     parameter `chaos`, which gets a term in [0, 1] for each evaluation; or a dict with one of those.
-    The map is the reference, so it has earned its place only if it wins against every placebo.
+    The map is the reference, so it has earned its place only if it wins against every placebo:
+    its terms `shuffled`, uniform `noise`, and their `constant` mean. `problems` and `options` are
+    as in `compare`; by default, the seven benchmarks whose optimum is the origin.
     """
     keywords = dict(method) if isinstance(method, Mapping) else {"method": method}
     if "chaos" in keywords or "schedule" in keywords:

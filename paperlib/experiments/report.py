@@ -24,6 +24,15 @@ class Comparison:
     """The result of `compare` or `compare_clusterers`. A failed run ranks below every other.
 
     `reference` is everywhere the label to compare with the rest: by default the first.
+
+    Attributes
+    ----------
+    runs : a row per run: `optimizer`, `problem`, `run`, `best` (the objective's own value),
+        `evaluations`, `outside`, `curve`, `seed`, `error`, `x`, `seconds` (without compiling) and
+        `improvements`. For clusterers: `clusterer`, `dataset`, `run`, `score` or a column for each
+        score, `seed`, `error` and `seconds`.
+    checkpoints, minima : the evaluations at each entry of a `curve`; the known minima, by problem.
+    provenance, file : whether the runs were computed, resumed or reused; where they are stored.
     """
 
     runs: pd.DataFrame  # its first four columns are the method, the task, the run and the value
@@ -31,10 +40,10 @@ class Comparison:
     floor: float
     alpha: float
     higher_is_better: bool
-    checkpoints: Any = None  # the evaluations at each entry of a run's curve
+    checkpoints: Any = None
     minima: dict[str, float] = field(default_factory=dict)
     scores: Sequence[str] = ()  # the columns that `by` accepts
-    file: Path | None = None  # where the runs are stored, for `load_study`
+    file: Path | None = None
 
     @classmethod
     def of(
@@ -125,6 +134,11 @@ class Comparison:
         """The evaluation at which each run's error first fell to each target; infinity if never.
 
         Where no minimum is known, errors are measured from the best value that any run found.
+
+        A run's `improvements` are rows of (evaluation, value). Of more than 300, it keeps the first
+        to reach each error 10^(k/5) from 1e-20 to 1e20, and the one standing at each checkpoint, so
+        a target between those levels may read as late as the next. Where no minimum is known, the
+        levels are measured from the run's own best value.
         """
         if "improvements" not in self.runs:
             raise ValueError("these runs hold no improvements: they are of clusterers, or of 0.1.0")
@@ -137,7 +151,10 @@ class Comparison:
         return pd.DataFrame(np.array(hits), index, pd.Index(levels, name="target"))
 
     def expected_running_times(self, target: float = 1e-8) -> pd.DataFrame:
-        """The evaluations that all runs spent short of a target error, for each that reached it."""
+        """The evaluations that all runs spent short of a target error, for each that reached it.
+
+        A failed run counts as the whole budget.
+        """
         hits = self.hitting_times([target]).to_numpy()[:, 0]
         in_all = self.runs.evaluations.where(self.runs.error.isna(), self.checkpoints[-1])
         runs = self.runs.assign(spent=np.minimum(hits, in_all), reached=np.isfinite(hits))
@@ -145,7 +162,10 @@ class Comparison:
         return self._wide(totals.spent / totals.reached)
 
     def friedman(self) -> statistics.Friedman:
-        """Friedman's test of the medians over the tasks; `.ranks` is a Series by method."""
+        """Friedman's test of the medians over the tasks; `.ranks` is a Series by method.
+
+        Its chi-squared p-value is rough with few tasks. `critical_difference` is Nemenyi's.
+        """
         medians = self._median_losses()
         test = statistics.friedman(medians, self.floor, self.alpha)
         return test._replace(ranks=pd.Series(test.ranks, medians.columns, name="mean rank"))

@@ -88,8 +88,9 @@ def load_study(
 ) -> "Comparison":
     """The study in a file that `compare` or `compare_clusterers` wrote. Nothing is run.
 
-    A file of version 0.1.0 does not state its budget. That is then `max_evaluations`, or else the
-    most that any run spent.
+    `floor` and `alpha` are as in `compare`, and are not stored. A file of version 0.1.0 has no `x`,
+    `seconds`, `improvements` or minima, and does not state its budget. That is then
+    `max_evaluations`, or else the most that any run spent.
     """
     from paperlib.experiments.report import Comparison
     from paperlib.statistics import level
