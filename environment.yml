@@ -27,7 +27,7 @@ dependencies:
   - papermill>=2.6
   - ipykernel>=6.17.1
   - ipywidgets>=7.7.1
-  - nbconvert-core>=7.16.4
+  - nbconvert-core>=7.16.5
   - myst-nb>=1.2
   - sphinx-book-theme>=1.1.4
   - jupyterlab>=4.2

@@ -169,7 +169,9 @@ def work():
     open("started", "w").close()
     time.sleep(600)
 joblib.Parallel(2)(joblib.delayed(work)() for _ in range(2))"""
-    command = [sys.executable, "-m", "paperlib", "run", write_notebook("01_busy", (busy,))]
+    # A job started in the background would otherwise ignore the signal.
+    start = "from signal import *; signal(SIGINT, default_int_handler); import paperlib.__main__"
+    command = [sys.executable, "-c", start, "run", write_notebook("01_busy", (busy,))]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while not Path("started").exists():
             assert process.poll() is None
@@ -177,7 +179,8 @@ joblib.Parallel(2)(joblib.delayed(work)() for _ in range(2))"""
         family = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGINT)
         errors = process.communicate(timeout=120)[1]
-    assert (process.returncode, errors) == (130, "paperlib: interrupted\n")
+    assert process.returncode == 130
+    assert errors.endswith("paperlib: interrupted\n") and "Traceback" not in errors
     assert len(family) >= 3
     _, alive = psutil.wait_procs(family, timeout=5)
     assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)

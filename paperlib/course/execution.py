@@ -114,7 +114,9 @@ def execute(notebook: NotebookNode, settings: dict[str, Any], name: str) -> Note
     """The notebook executed in the current folder, as far as its first `failure`."""
     notebook = load_notebook_node(notebook)
     if settings:
-        notebook = parameterize_notebook(notebook, settings, language="python")
+        notebook = parameterize_notebook(
+            notebook, settings, kernel_name="python3", language="python"
+        )
     bar = {"bar_format": "      cell {n}/{total}{postfix}", "leave": False, "disable": None}
     manager = NotebookExecutionManager(notebook, progress_bar=bar)
     manager.notebook_start()
