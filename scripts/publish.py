@@ -19,7 +19,7 @@ from reproduce import FINISHED, LEDGER, OUT
 
 from paperlib import papers
 from paperlib.course.execution import execute, failure, find
-from paperlib.course.notebooks import lessons, read_notebook, tagged, without_widgets
+from paperlib.course.notebooks import FOLDED, lessons, read_notebook, tagged, without_widgets
 from paperlib.course.parameters import DEFAULTS, literals
 from paperlib.experiments.runner import Experiment, run_and_store
 from paperlib.files import RECORD, ROOT, write_atomically
@@ -106,7 +106,7 @@ def with_outputs(path: Path) -> str:
     for cell in notebook.cells:
         tags = cell.metadata.get("tags")
         cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
-        if tagged(cell, "plot"):
+        if any(tagged(cell, tag) for tag in FOLDED):
             cell.metadata.jupyter = {"source_hidden": True}
     text = nbformat.writes(notebook) + "\n"
     for place in (ROOT, Path.cwd(), Path(sys.prefix)):

@@ -42,7 +42,8 @@ def test_the_book_is_whole_and_needs_no_network(tmp_path):
         outputs = [output for cell in cells for output in cell.get("outputs", [])]
         alts = [o.metadata["image/png"]["alt"] for o in outputs if "image/png" in o.get("data", {})]
         assert [image["alt"] for image in chapter.select("article img")] == alts
-        assert len(chapter.select("details.hide")) == sum(tagged(cell, "plot") for cell in cells)
+        folded = [cell for cell in cells if tagged(cell, "plot") or tagged(cell, "check")]
+        assert len(chapter.select("details.hide")) == len(folded)
         solutions = [cell for cell in cells if tagged(cell, "solution") and "outputs" in cell]
         assert len(chapter.select("details.solution:not([open]) .cell")) == len(solutions)
     described = {term.get("id") for term in pages["reference"].select("dt")}

@@ -12,7 +12,7 @@ from myst_parser.mdit_to_docutils.base import default_slugify
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
-from paperlib.course.notebooks import for_the_web, tagged
+from paperlib.course.notebooks import FOLDED, for_the_web, tagged
 from paperlib.course.page import WEB
 from paperlib.course.reference import reference
 from paperlib.files import write_atomically
@@ -45,13 +45,16 @@ def build_book(notebooks: dict[str, NotebookNode], manual: dict[str, str]) -> di
 
 
 def _chapter(notebook: NotebookNode) -> NotebookNode:
-    """A lesson with its plotting code and its solutions folded."""
+    """A lesson with its plotting code, checks and solutions folded."""
     notebook, cells = for_the_web(notebook), []
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
             cell.source = _relinked(cell.source)
-        if tagged(cell, "plot"):
-            cell.metadata.tags.append("hide-input")
+        for tag, what in FOLDED.items():
+            if tagged(cell, tag):
+                cell.metadata.tags.append("hide-input")
+                prompts = {"code_prompt_show": f"Show {what}", "code_prompt_hide": f"Hide {what}"}
+                cell.metadata.mystnb = prompts
     for is_solution, run in groupby(notebook.cells, lambda cell: tagged(cell, "solution")):
         if is_solution:
             opening = '<details class="solution"><summary>Show the solution</summary>'

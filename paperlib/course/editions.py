@@ -17,7 +17,8 @@ c.ClearSolutions.code_stub = {"python": ""}  # each exercise brings its own
 c.ExecutePreprocessor.timeout = 600  # seconds for a cell, which may have to compile
 """
 # In every check, since a student could delete a cell of its own. nbgrader sets the variable.
-MARKING = """import os
+MARKING = """# Run this cell to check your answer.
+import os
 from paperlib.exercises import marking
 
 marking("NBGRADER_EXECUTION" in os.environ)

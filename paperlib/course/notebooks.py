@@ -9,6 +9,8 @@ from nbformat import NotebookNode
 
 from paperlib.files import NOTEBOOKS
 
+FOLDED = {"plot": "the plotting code", "check": "the check"}  # tags whose code starts hidden
+
 
 def lessons() -> list[Path]:
     """The course's notebooks, in reading order."""

@@ -8,8 +8,6 @@ release = __version__
 extensions = ["myst_nb"]
 
 nb_execution_mode = "off"
-nb_code_prompt_show = "Show the plotting code"
-nb_code_prompt_hide = "Hide the plotting code"
 myst_enable_extensions = ["dollarmath", "deflist"]
 myst_heading_anchors = 4
 mathjax_path = MATHJAX.name
