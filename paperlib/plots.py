@@ -102,7 +102,7 @@ def panels(
     rows, columns = -(-len(names) // columns), min(columns, len(names))
     size = (WIDTH, 0.8 + height * rows)
     fig, axes = plt.subplots(rows, columns, figsize=size, squeeze=False, **sharing)
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax, name in zip(axes.flat, names, strict=False):
         ax.set_title(str(name).replace("_", " "), size=10)
         ax.tick_params(which="both", labelsize=8)
