@@ -11,7 +11,11 @@ nb_execution_mode = "off"
 myst_enable_extensions = ["dollarmath", "deflist"]
 myst_heading_anchors = 4
 mathjax_path = MATHJAX.name
-mathjax3_config = {"options": {"enableMenu": False}}  # its entries would load further scripts
+mathjax3_config = {
+    "options": {"enableMenu": False},  # its entries would load further scripts
+    # Sphinx puts an equation of several lines in `split`, where its \tag would be an error.
+    "tex": {"environments": {"split": ["", ""]}},
+}
 add_module_names = False
 toc_object_entries = False
 
@@ -20,6 +24,7 @@ html_title = "Fuzzy clustering with metaheuristics"
 html_static_path = [str(MATHJAX), str(WEB / "book.css")]
 html_css_files = ["book.css"]
 html_copy_source = False
+html_use_index = False
 html_theme_options = {
     "use_download_button": False,
     "navbar_persistent": [],
