@@ -21,7 +21,7 @@ dependencies:
   - imagecodecs>=2024.9.22
   - tifffile>=2024.9.20
   - nibabel>=5.3
-  - jinja2>=3.1
+  - jinja2>=3.1.6
   - joblib>=1.5
   - tqdm>=4.66
   - papermill>=2.6

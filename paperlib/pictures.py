@@ -30,6 +30,7 @@ ENDINGS = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".nii", ".nii.gz")
 _DAMAGE = (
     *(OSError, ValueError, SyntaxError, RuntimeError, EOFError, IndexError, struct.error),
     *(zlib.error, Image.DecompressionBombError, ImageFileError, HeaderDataError),
+    tifffile.TiffFileError,
 )
 
 

@@ -42,7 +42,9 @@ def _section(name: str, thing: Any) -> str:
 
 
 def _fields(kind: type) -> str:
-    """A dataclass's fields, each with the comment on its line."""
+    """A dataclass's fields, each with the comment on its line, unless its docstring lists them."""
+    if "Attributes\n" in str(kind.__doc__):
+        return ""
     lines = re.findall(r"(?m)^    ([a-z]\w*): .*?(?:  # (.*))?$", inspect.getsource(kind))
     return "\n".join(f"- `{name}`: {note}" if note else f"- `{name}`" for name, note in lines)
 

@@ -28,6 +28,7 @@ html_use_index = False
 html_theme_options = {
     "use_download_button": False,
     "navbar_persistent": [],
+    "back_to_top_button": False,
     "footer_content_items": [],
 }
 html_context = {"default_mode": "light"}  # as the figures are
