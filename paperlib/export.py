@@ -77,7 +77,7 @@ def unbroken(text: str) -> str:
 def _as_cell(text: str) -> str:
     # Styles are inline, since JupyterLab removes a style sheet from a notebook not yet trusted.
     if len(text) > _PROSE:
-        return f'<div style="min-width:15em;text-align:left">{unbroken(text)}</div>'
+        return f'<div style="min-width:13em;text-align:left">{unbroken(text)}</div>'
     if re.fullmatch(r"[\w.]*", text):
         return text
     return f'<span style="white-space:nowrap">{escape(text)}</span>'

@@ -119,8 +119,7 @@ def figure(fig: Figure, name: str, alt: str | None = None) -> None:
     `alt` describes it to readers who cannot see it.
     """
     if _run.note:
-        stamp = fill(shorten(_run.note, 200), int(11 * fig.get_figwidth()))
-        fig.text(1, 1, stamp, ha="right", va="bottom", color="#D55E00", size=9, parse_math=False)
+        _stamp(fig, _run.note)
     picture = png(fig)
     save(_run.file("figures", name, "png"), picture)
     bundle = {"image/png": picture, "text/plain": f"Figure {name}"}
@@ -143,14 +142,16 @@ def table(
 
     `formats` is a format for floats, or one for each of some columns; the CSV keeps every digit.
     `bold` and `underline` are Boolean frames over any of the table's rows and columns.
-    `split` shows a table that is too wide as a small one for each group of rows, transposed.
+    `split` shows a table that is too wide as a small one for each group of rows, transposed;
+    `formats` then names those tables' columns.
     """
     if _run.note:
         caption = f"{caption} ({_run.note})" if caption else _run.note
     text = frame.astype(object)
     for j, column in enumerate(frame.columns):
-        spec = formats if isinstance(formats, str) else formats.get(column, ".4g")
-        text.iloc[:, j] = [_cell(value, spec) for value in text.iloc[:, j]]
+        keys = frame.index.get_level_values(-1) if split else [column] * len(frame)
+        specs = [formats if isinstance(formats, str) else formats.get(key, ".4g") for key in keys]
+        text.iloc[:, j] = [*map(_cell, text.iloc[:, j], specs)]
     bold, underline = _mask(bold, frame), _mask(underline, frame)
     if name:
         labelled = frame.assign(protocol=_run.note) if _run.note else frame
@@ -183,6 +184,17 @@ def versions() -> None:
     """Print the versions that produced the outputs."""
     libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
     print(f"Python {platform.python_version()}, paperlib {__version__}\n{libraries}")
+
+
+def _stamp(fig: Figure, note: str) -> None:
+    """Write a note above a figure, whose legends are first pinned so that none rises into it."""
+    fig.draw_without_rendering()
+    fig.set_layout_engine("none")
+    for legend in fig.legends:
+        box = legend.get_bbox_to_anchor().transformed(fig.transFigure.inverted())
+        legend.set_bbox_to_anchor(box.frozen(), fig.transFigure)
+    text = fill(shorten(note, 200), int(12 * fig.get_figwidth()))
+    fig.text(1, 1.01, text, ha="right", va="bottom", color="#D55E00", size=9, parse_math=False)
 
 
 def _show(html: str, caption: str | None) -> None:

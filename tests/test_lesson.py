@@ -1,3 +1,4 @@
+import io
 import re
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from PIL import Image
 
 from paperlib import lesson, plots
 from paperlib.course.parameters import literals, published_defaults
@@ -75,6 +77,15 @@ def test_changed_parameters_are_named_everywhere(how, shown, tmp_path, monkeypat
     assert note in shown[0]["text/html"] and note in (tmp_path / "build/tables/t.tex").read_text(
         "utf-8"
     )
+
+
+def test_the_note_lies_clear_of_a_legend(shown, tmp_path):
+    lesson.begin({"out": tmp_path, "quick": True})
+    fig = plots.panels(lambda ax, name: ax.plot([0, 1], color="k", label=name * 40), "ab")
+    lesson.figure(fig, "f")
+    red, _, blue = np.array(Image.open(io.BytesIO(shown[0]["image/png"])).convert("RGB"), int).T
+    note, ink = ((red - blue > 100).any(axis=0), (red < 100).any(axis=0))  # by row of pixels
+    assert note.any() and ink.any() and not (note & ink).any()
 
 
 def test_parameters_that_bypass_begin_are_noticed(shown, tmp_path):
@@ -179,11 +190,11 @@ def test_no_number_can_break_across_lines(shown):
 
 def test_a_split_table_keeps_its_marks_and_is_saved_whole(shown, tmp_path):
     rows = pd.MultiIndex.from_product([["F1", "F2"], ["mean", "sd"]])
-    frame = pd.DataFrame([[1, 2], [3, 4], [5, 6], [7, 8]], rows, ["x", "y"])
-    lesson.table(frame, "t", bold=frame == 6, split=True)
+    frame = pd.DataFrame([[1, 2], [3, 4], [5, 6], [7, 8]], rows, ["x", "y"], float)
+    lesson.table(frame, "t", bold=frame == 6, split=True, formats={"sd": ".1f"})
     _, first, second = shown[0]["text/html"].split("<table")
-    assert "<th>F1</th>" in first and "<th>x</th><td>1</td><td>3</td>" in first
-    assert "<th>y</th><td><b>6</b></td><td>8</td>" in second
+    assert "<th>F1</th>" in first and "<th>x</th><td>1</td><td>3.0</td>" in first
+    assert "<th>y</th><td><b>6</b></td><td>8.0</td>" in second
     assert pd.read_csv(tmp_path / "tables/t.csv").y.tolist() == [2, 4, 6, 8]
 
 

@@ -119,14 +119,19 @@ def ledger(claims: Iterable[Claim]) -> pd.DataFrame:
 
 
 def readings_table(points: OpenPoints) -> pd.DataFrame:
-    """The readings as a table, indexed by open point and name."""
-    rows = {
-        (point, one.name + " (main)" * (one is readings[0])): (one.option, one.basis)
+    """The readings as a table, a row for each."""
+    rows = [
+        (
+            f"{point.capitalize()}: {one.name}{' (main)' * (one is readings[0])}",
+            one.basis,
+            one.option,
+        )
         for point, readings in points.items()
         for one in readings
-    }
-    index = pd.MultiIndex.from_tuples(rows, names=["open point", "reading"])
-    return pd.DataFrame(rows.values(), index, ["in the library", "for and against"])
+    ]
+    return pd.DataFrame(rows, columns=["reading", "for and against", "in the library"]).set_index(
+        "reading"
+    )
 
 
 def as_html(claims: Sequence[Claim]) -> str:

@@ -7,20 +7,20 @@ READINGS = {
         Reading(
             "σ",
             1.0,
-            "MetaheuristicFCM(sigma=kernel_width(X))",
+            "sigma=kernel_width(X)",
             "The paper gives no σ, but wants its kernel to separate clusters. At this width the "
             "kernel is neither flat nor saturated.",
         ),
         Reading(
             "σ/10",
             0.1,
-            "MetaheuristicFCM(sigma=kernel_width(X) / 10)",
+            "sigma=kernel_width(X) / 10",
             "It also wants to resist outliers, which a narrow kernel does best.",
         ),
         Reading(
             "10σ",
             10.0,
-            "MetaheuristicFCM(sigma=kernel_width(X) * 10)",
+            "sigma=kernel_width(X) * 10",
             "Its small fitness values suggest a wide kernel, unless it scaled the data or the sum.",
         ),
     ),
