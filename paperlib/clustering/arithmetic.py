@@ -6,6 +6,8 @@ share what is loaded, one past the end repeats the last. A function under `compi
 NumPy what the one above it does quickly.
 """
 
+from math import frexp
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,15 +15,17 @@ from paperlib.clustering.compiling import compiled_as
 from paperlib.compiled import Array, in_place, kernel, rule
 from paperlib.compiled.elementary import power
 from paperlib.compiled.lanes import (
-    WIDTH,
     Vector,
+    flushed,
     gap,
     least,
     load,
     matrix,
     most,
     prefetch,
+    root,
     store,
+    stretches,
     total,
     zeros,
 )
@@ -30,28 +34,41 @@ from paperlib.compiled.lanes import (
 @in_place
 def fill_euclidean(D: Array, X: Array, V: Array) -> None:
     """The squared distance between each centre (row of V) and each column of X."""
-    (d, n), c = X.shape, len(V)
-    for j in range(0, n, WIDTH):
-        for k in range(0, c - 1, 2):
-            a = b = zeros()
-            for f in range(d):
-                x = load(X, (f, j))
-                p, q = x - V[k, f], x - V[k + 1, f]
-                a, b = a + p * p, b + q * q
-            store(D, (k, j), a)
-            store(D, (k + 1, j), b)
-        if c % 2:
-            a = zeros()
-            for f in range(d):
-                p = load(X, (f, j)) - V[c - 1, f]
-                a = a + p * p
-            store(D, (c - 1, j), a)
+    c = len(V)
+    for j in stretches(X.shape[1]):
+        for k in range(0, c - 3, 4):
+            _fill_some(D, X, V, j, k, 4)
+        if c % 4 == 3:
+            _fill_some(D, X, V, j, c - 3, 3)
+        elif c % 4 == 2:
+            _fill_some(D, X, V, j, c - 2, 2)
+        elif c % 4 == 1:
+            _fill_some(D, X, V, j, c - 1, 1)
+
+
+@in_place
+def _fill_some(D: Array, X: Array, V: Array, j: int, k: int, count: int) -> None:
+    """One stretch of D for `count` centres from k on. It compiles apart for each count."""
+    s0 = s1 = s2 = s3 = zeros()
+    for f in range(len(X)):
+        x = load(X, (f, j))
+        s0 = s0 + _squared(x - V[k, f])
+        s1 = s1 + _squared(x - V[k + 1, f]) if count > 1 else s1
+        s2 = s2 + _squared(x - V[k + 2, f]) if count > 2 else s2
+        s3 = s3 + _squared(x - V[k + 3, f]) if count > 3 else s3
+    for i in range(count):
+        store(D, (k + i, j), (s0, s1, s2, s3)[i])
+
+
+@in_place
+def _squared(x: Vector) -> Vector:
+    return x * x
 
 
 @in_place
 def fill_chebyshev(D: Array, X: Array, V: Array) -> None:
     """The square of the largest coordinate difference between each centre and column."""
-    for j in range(0, X.shape[1], WIDTH):
+    for j in stretches(X.shape[1]):
         for k in range(len(V)):
             largest = zeros()
             for f in range(len(X)):
@@ -70,7 +87,7 @@ def _least_of_columns(D: Array, j: int) -> Vector:
 @kernel
 def _column_min(D: Array) -> Array:
     nearest = matrix(1, D.shape[1])
-    for j in range(0, D.shape[1], WIDTH):
+    for j in stretches(D.shape[1]):
         store(nearest, (0, j), _least_of_columns(D, j))
     return nearest
 
@@ -84,7 +101,7 @@ def column_min(D: Array) -> Array:
 @kernel
 def _nearness(D: Array) -> Array:
     R = matrix(len(D), D.shape[1])
-    for j in range(0, D.shape[1], WIDTH):
+    for j in stretches(D.shape[1]):
         nearest = _least_of_columns(D, j)
         for k in range(len(D)):
             store(R, (k, j), least(nearest / load(D, (k, j)), 1.0))
@@ -100,7 +117,7 @@ def nearness(D: Array) -> Array:
 
 @kernel
 def _normalized(U: Array) -> Array:
-    for j in range(0, U.shape[1], WIDTH):
+    for j in stretches(U.shape[1]):
         sums = zeros()
         for k in range(len(U)):
             sums = sums + load(U, (k, j))
@@ -120,18 +137,20 @@ def normalized(U: Array) -> Array:
 def _raised_to(U: Array, p: float) -> Array:
     if p == 1:
         return U
-    c, n = U.shape
-    raised = matrix(c, n)
-    for k in range(c):
-        if p == 2 or p == 4 or p == 8:  # from m = 2, 1.5, 1.25 and 1.125
-            for j in range(0, n, WIDTH):
-                u = load(U, (k, j))
-                u = u * u
-                u = u * u if p > 2 else u
-                store(raised, (k, j), u * u if p > 4 else u)
-        else:
-            for j in range(n):
+    raised, (mantissa, exponent) = matrix(len(U), U.shape[1]), frexp(p)
+    if mantissa != 0.5 or not -2 <= exponent <= 12:
+        for k in range(len(U)):
+            for j in range(U.shape[1]):
                 raised[k, j] = power(U[k, j], p)
+        return raised
+    for k in range(len(U)):  # p is a power of two, as it is for every m that "auto" chooses
+        for j in stretches(U.shape[1]):
+            u = load(U, (k, j))
+            for _ in range(1, exponent):
+                u = _squared(flushed(u, 1e-150))  # processors are slow on numbers below 1e-308
+            for _ in range(exponent, 1):
+                u = root(u)
+            store(raised, (k, j), u)
     return raised
 
 
@@ -145,7 +164,7 @@ def raised_to(U: Array, p: float) -> Array:
 def _weighted_total(D: Array, w: Array) -> float:
     products = zeros()
     for k in range(len(D)):
-        for j in range(0, len(w), WIDTH):
+        for j in stretches(len(w)):
             products = products + load(D, (k, j)) * load(w, (j,))
     return total(products)
 
@@ -166,9 +185,9 @@ def add_moments(totals: Array, W: Array, X: Array) -> None:
             l = min(k + 1, c - 1)
             a0 = a1 = a2 = b0 = b1 = b2 = zeros()
             for e in range(k // 2, 3 + (f + 3 >= d), (c + 1) // 2):
-                for j in range(0, n, WIDTH):  # a share of the next block, which follows in memory
+                for j in range(0, n, 8):  # a share of the next block, which follows in memory
                     prefetch(X, (d + 1 + f + e, j))
-            for j in range(0, n, WIDTH):
+            for j in stretches(n):
                 a, b = load(W, (k, j)), load(W, (l, j))
                 x0, x1, x2 = load(X, (f, j)), load(X, (g, j)), load(X, (h, j))
                 a0, a1, a2 = a0 + a * x0, a1 + a * x1, a2 + a * x2
@@ -179,24 +198,9 @@ def add_moments(totals: Array, W: Array, X: Array) -> None:
                 totals[l, f + e] += second[e] if l > k else 0.0
     for k in range(c):
         sums = zeros()
-        for j in range(0, n, WIDTH):
+        for j in stretches(n):
             sums = sums + load(W, (k, j))
         totals[k, d] += total(sums)
-
-
-@in_place
-def harmonic_total(D: Array, w: Array) -> float:
-    """Σ_j w_j / Σ_k (1/D_kj), as a running fraction that takes a division every fourth centre."""
-    J = zeros()
-    for j in range(0, len(w), WIDTH):
-        top, bottom = load(D, (0, j)), zeros() + 1.0
-        for k in range(1, len(D)):
-            if k % 4 == 0:  # before the products can underflow
-                top, bottom = most(top / bottom, 0.0), zeros() + 1.0
-            entry = load(D, (k, j))
-            top, bottom = top * entry, bottom * entry + top
-        J = J + most(top / bottom, 0.0) * load(w, (j,))  # 0/0, a row on two centres, is 0
-    return total(J)
 
 
 @kernel
@@ -204,7 +208,7 @@ def two_nearest(D: Array) -> tuple[NDArray[np.int64], Array, Array]:
     """For each column: the row of its least entry, that entry, and the next."""
     c, n = D.shape
     label, found = np.empty(n, np.int64), matrix(2, n)
-    for j in range(0, n, WIDTH):
+    for j in stretches(n):
         first = second = zeros() + np.inf
         for k in range(c):
             entry = load(D, (k, j))

@@ -7,7 +7,7 @@ import numpy as np
 from paperlib.clustering.arithmetic import add_moments, column_min, raised_to
 from paperlib.clustering.compiling import compile_methods, exp
 from paperlib.clustering.equations import memberships, to_dissimilarities
-from paperlib.clustering.rows import in_pieces
+from paperlib.clustering.threads import in_pieces
 from paperlib.compiled import Array, kernel
 from paperlib.compiled.lanes import matrix
 

@@ -2,23 +2,20 @@
 
 from collections.abc import Callable
 from functools import cache
-from math import isclose
 from typing import Any
 
 import numpy as np
 
-from paperlib.clustering.arithmetic import harmonic_total
 from paperlib.clustering.compiling import Model
 from paperlib.clustering.custom import MAX_FIELDS
 from paperlib.clustering.equations import (
     fill_distances,
     fuzzy_fitness,
     hard_fitness,
-    memberships,
     to_dissimilarities,
-    total_cost,
 )
 from paperlib.clustering.rows import aligned
+from paperlib.clustering.shortcuts import harmonic_total, is_harmonic
 from paperlib.compiled import Array, Context, in_place
 
 Objective = Callable[[Array, Context], float]
@@ -30,18 +27,8 @@ def objective(model: Model, hard: bool, blocks: Array, c: int) -> tuple[Objectiv
     count = len(model) - np.ndim(model[-1])  # the last field may hold a number for each cluster
     numbers[:count], numbers[MAX_FIELDS:] = model[:count], model[-1]
     kind: Any = type(model)
-    formula = _formula(kind, count, hard, not hard and _is_harmonic(model, c))
+    formula = _formula(kind, count, hard, not hard and is_harmonic(model, c))
     return formula, (blocks, numbers, aligned(c, blocks.shape[2]))
-
-
-def _is_harmonic(model: Model, c: int) -> bool:
-    """Do the equations come to J = Σ_j 1 / Σ_k (1/D_kj), which takes far fewer divisions?
-
-    As published they do at m = 2. They are asked, so that the short cut never hides an edit.
-    """
-    D = np.geomspace(1e-3, 7, 5 * c).reshape(c, 5) ** np.array([1, -1, 0.1, 2, 0.5])
-    J = total_cost(model, memberships(D, model.m) ** model.m, D, np.ones(5))
-    return model.m == 2 and isclose(J, (1 / (1 / D).sum(axis=0)).sum(), rel_tol=1e-12)
 
 
 @cache

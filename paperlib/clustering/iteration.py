@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from paperlib.clustering.arithmetic import add_moments, raised_to
+from paperlib.clustering.arithmetic import add_moments
 from paperlib.clustering.compiling import Model, as_floats
 from paperlib.clustering.equations import (
     centre,
@@ -17,7 +17,9 @@ from paperlib.clustering.equations import (
     to_dissimilarities,
     weight,
 )
-from paperlib.clustering.rows import Labels, Units, in_pieces, to_blocks
+from paperlib.clustering.rows import Labels, Units, to_blocks
+from paperlib.clustering.shortcuts import shares
+from paperlib.clustering.threads import in_pieces
 from paperlib.compiled import Array, kernel, rule
 from paperlib.compiled.lanes import matrix
 
@@ -112,7 +114,8 @@ def measure(model: Model, X: Array, V: Array) -> Array:
 def weigh(totals: Array, model: Model, D: Array, w: Array) -> Array:
     """Each row's weight on each centre. Adds each centre's part of J to the last of its totals."""
     squaring = model.m == 2  # which is quicker done in passing
-    W = raised_to(memberships(D, model.m), 1.0 if squaring else model.m)
+    U = memberships(D, model.m)
+    W = U if squaring else shares(U, D, model.m)
     for k in range(len(D)):
         J = 0.0
         for j in range(len(w)):

@@ -1,13 +1,8 @@
-"""Data as the engine takes it: in standard units, cut into blocks, shared among threads."""
+"""Data as the engine takes it: in standard units, and cut into blocks."""
 
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from math import frexp, isqrt, prod
-from typing import Any, NamedTuple, TypeVar
+from math import frexp, prod
+from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,14 +10,13 @@ from paperlib.clustering.arithmetic import two_nearest
 from paperlib.clustering.compiling import Model
 from paperlib.clustering.equations import fill_distances, memberships, to_dissimilarities
 from paperlib.clustering.models import Euclidean
+from paperlib.clustering.threads import in_pieces
 from paperlib.compiled import Array, kernel
-from paperlib.compiled.lanes import matrix
+from paperlib.compiled.lanes import PADDING, matrix
 
 Data = NDArray[Any]  # n × d, of any real type
 Labels = NDArray[np.int64]
-Result = TypeVar("Result")
 BLOCK = 256  # rows: enough to vectorise, few enough to stay in the processor's cache
-_GRAIN = 2**23  # operations, about half a millisecond: less is not worth a thread
 
 
 class Units(NamedTuple):
@@ -44,24 +38,6 @@ class Units(NamedTuple):
         return self.origin + V * self.scale
 
 
-def in_pieces(task: Callable[[slice], Result], count: int, cost: int) -> list[Result]:
-    """Run `task` on slices of `count` items, each item of about `cost` operations.
-
-    The slices never depend on the number of threads, and so neither do sums over the results.
-    """
-    pieces = min(count, 2 ** isqrt(count * cost // _GRAIN).bit_length())
-    if pieces <= 1:
-        return [task(slice(0, count))]
-    cuts = [count * i // pieces for i in range(pieces + 1)]
-    return list(_threads(os.getpid()).map(task, map(slice, cuts, cuts[1:])))
-
-
-@cache
-def _threads(_process: int) -> ThreadPoolExecutor:
-    """One pool for each process, since a forked child inherits no threads."""
-    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
-
-
 def aligned(*shape: int) -> Array:
     """An empty array that starts on a cache line."""
     room = np.empty(prod(shape) + 8)
@@ -72,7 +48,7 @@ def to_blocks(X: Data, w: Array | None, units: Units, longest: int = BLOCK) -> A
     """Blocks of (d + 1) × length: the features, then the weights. Padding has weight 0."""
     n, d = X.shape
     count = -(-n // (longest if d < 150 else 96))
-    length = 32 * -(-n // (32 * count))
+    length = PADDING * -(-n // (PADDING * count))
     blocks = aligned(-(-n // length), d + 1, length)
 
     def fill(part: slice) -> None:
@@ -88,25 +64,27 @@ def assign(
     X: Data, units: Units, V: Array, model: Model, soft: bool = True
 ) -> tuple[Labels, Array]:
     """Each row's nearest centre and, if `soft`, its memberships (n × c). V is standard."""
-    labels, U = np.empty(len(X), np.int64), np.empty((len(X), len(V) if soft else 0))
-    in_pieces(
-        lambda part: _assign(labels[part], U[part], _floats(X[part]), *units, V, model),
-        len(X),
-        (len(V) + 8) * (X.shape[1] + 16),
-    )
+    labels, _, U = _classify(X, units, V, model, 0, len(V) if soft else 0)
     return labels, U
 
 
 def nearest(X: Data, units: Units, V: Array) -> tuple[Labels, Array]:
     """Each row's nearest centre, and the squared distance to it in standard units."""
-    labels, squared = assign(X, units, V, Euclidean(2.0), soft=False)[0], np.empty(len(X))
+    labels, r2, _ = _classify(X, units, V, Euclidean(2.0), 1, 0)
+    return labels, r2.ravel()
 
-    def measure(part: slice) -> None:
-        offset = units.standard(X[part]) - V[labels[part]]
-        squared[part] = np.einsum("ij,ij->i", offset, offset)
 
-    in_pieces(measure, len(X), 64 * X.shape[1])
-    return labels, squared
+def _classify(
+    X: Data, units: Units, V: Array, model: Model, *columns: int
+) -> tuple[Labels, Array, Array]:
+    """Labels, least squared distances and memberships. What has no `columns` is not computed."""
+    labels, (r2, U) = np.empty(len(X), np.int64), (np.empty((len(X), k)) for k in columns)
+
+    def fill(part: slice) -> None:
+        _assign(labels[part], r2[part], U[part], _floats(X[part]), *units, V, model)
+
+    in_pieces(fill, len(X), (len(V) + 8) * (X.shape[1] + 16))
+    return labels, r2, U
 
 
 def _floats(X: Data) -> Array:
@@ -137,6 +115,7 @@ def _fill(blocks: Array, X: Array, w: Array, origin: Array, scale: float) -> Non
 @kernel
 def _assign(
     labels: Labels,
+    r2: Array,
     U: Array,
     X: Array,
     origin: Array,
@@ -150,9 +129,11 @@ def _assign(
         used = min(BLOCK, len(X) - start)
         _transpose(block, X[start : start + used], origin, scale)
         fill_distances(model, squared, block, V)
-        closest = two_nearest(squared)[0]  # not from the kernel, which saturates far away
+        closest, least, _ = two_nearest(squared)  # not from the kernel, which saturates far away
         for j in range(used):
             labels[start + j] = closest[j]
+        for j in range(used if r2.size else 0):
+            r2[start + j, 0] = least[j]
         if U.size:
             to_dissimilarities(model, squared)
             shares = memberships(squared, model.m)

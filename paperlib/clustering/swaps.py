@@ -10,7 +10,8 @@ from paperlib.clustering.arithmetic import add_moments, raised_to, two_nearest
 from paperlib.clustering.compiling import Model, power
 from paperlib.clustering.equations import memberships, weight
 from paperlib.clustering.iteration import Problem, State, advance, iterate, measure
-from paperlib.clustering.rows import Labels, in_pieces
+from paperlib.clustering.rows import Labels
+from paperlib.clustering.threads import in_pieces
 from paperlib.compiled import Array, kernel
 from paperlib.compiled.lanes import matrix
 

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_consistent_length
 
 from paperlib.checks import Seed, generator, whole_number
 from paperlib.clustering.base import FuzzyClusterer, check_m
-from paperlib.clustering.iteration import measure
-from paperlib.clustering.models import Euclidean
-from paperlib.clustering.rows import Units, in_pieces
+from paperlib.clustering.rows import Units
 from paperlib.clustering.silhouette import SAMPLE, mean_silhouette
+from paperlib.clustering.threads import in_pieces
 from paperlib.compiled import Array
 
 
@@ -36,8 +36,8 @@ def xie_beni(X: ArrayLike, centers: ArrayLike, membership: ArrayLike, m: float =
     V = units.standard(given)
 
     def objective(part: slice) -> float:
-        D = measure(Euclidean(m), np.ascontiguousarray(units.standard(rows[part]).T), V)
-        return np.einsum("jk,kj->", U[part] ** m, D)
+        D = cdist(units.standard(rows[part]), V, "sqeuclidean")
+        return np.einsum("jk,jk->", U[part] ** m, D)
 
     J = sum(in_pieces(objective, len(rows), 64 * (len(V) + rows.shape[1])))
     closest = KDTree(V).query(V, k=2)[0][:, 1].min() ** 2

@@ -42,7 +42,7 @@ def in_place(function: Function) -> Function:
 def _compile(function: Any, **flags: Any) -> Any:
     import numba  # here, so that reading a table does not wait for it
 
-    from paperlib.compiled import cache
+    from paperlib.compiled import cache, drafts
 
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         function.py_func = function
@@ -51,4 +51,4 @@ def _compile(function: Any, **flags: Any) -> Any:
     flags = {"_nrt": True, "error_model": "numpy", "no_cfunc_wrapper": True, **flags}
     if not cache.is_ours(function):  # in a user's own function, a bad index is an IndexError
         return numba.njit(nogil=True, boundscheck=True, **flags)(function)
-    return cache.attach(numba.njit(nogil=True, **flags)(function))
+    return cache.attach(drafts.Dispatcher(function, flags))

@@ -2,6 +2,7 @@
 
 numba vectorises only innermost loops, and those poorly when short. With `Lanes`, ordinary
 arithmetic acts on WIDTH numbers at once, so a kernel can keep running totals in registers.
+Rows are padded to whole stretches, since most processors load part of one slowly.
 """
 
 import operator
@@ -12,12 +13,15 @@ import numba
 import numpy as np
 from llvmlite import binding, ir
 from numba.core import cgutils, types
-from numba.extending import models, overload, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from paperlib.compiled import in_place
 
 intrinsic: Any = numba.extending.intrinsic  # numba's stubs misdescribe how one is called
 _FEATURES = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
 _FEATURES = binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES
-WIDTH = 32 if "+avx512f" in _FEATURES else 16  # four registers, on most processors
+WIDTH = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4  # two registers
+PADDING = 16  # a multiple of every WIDTH
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _I32 = ir.IntType(32)
 
@@ -43,18 +47,19 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any, **flags: Any) -
     return builder.call(function, arguments, **flags)
 
 
-def _locate(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
-    """The address of array[index], and which lanes from there lie within the row."""
+@in_place
+def stretches(n: int) -> range:
+    """Where the stretches of a row of n entries start."""
+    if n % PADDING:
+        raise ValueError("compiled code takes the rows in padded blocks, from to_blocks")
+    return range(0, n, WIDTH)
+
+
+def _locate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """The address of array[index]."""
     kind, index = signature.args[0], cgutils.unpack_tuple(builder, arguments[1])
     array = context.make_array(kind)(context, builder, arguments[0])
-    address = cgutils.get_item_pointer(context, builder, kind, array, index)
-    left = builder.trunc(
-        builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], index[-1]), _I32
-    )
-    inside = builder.icmp_signed(
-        "<", ir.VectorType(_I32, WIDTH)([*range(WIDTH)]), _repeat(builder, left)
-    )
-    return builder.bitcast(address, _VECTOR.as_pointer()), inside
+    return cgutils.get_item_pointer(context, builder, kind, array, index)
 
 
 def _indexed(array: Any) -> tuple[Any, Any]:
@@ -64,59 +69,63 @@ def _indexed(array: Any) -> tuple[Any, Any]:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The WIDTH entries of a row from array[index] on, with zeros past the row's end."""
+    """The WIDTH entries of a row from array[index] on."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address, inside = _locate(context, builder, signature, arguments)
-        name = f"masked.load.v{WIDTH}f64.p0"
-        return _call(builder, name, _VECTOR, address, _I32(8), inside, _VECTOR(None))
+        address = _locate(context, builder, signature, arguments)
+        return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=8)
 
     return _LANES(*_indexed(array)), build
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """Write from array[index] on, stopping at the row's end."""
+    """Write WIDTH entries from array[index] on."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address, inside = _locate(context, builder, signature, arguments)
-        name = f"masked.store.v{WIDTH}f64.p0"
-        _call(builder, name, ir.VoidType(), arguments[2], address, _I32(8), inside)
+        address = _locate(context, builder, signature, arguments)
+        builder.store(arguments[2], builder.bitcast(address, _VECTOR.as_pointer()), align=8)
 
     return types.none(*_indexed(array), _LANES), build
 
 
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Ask for the memory at array[index] ahead of need. It may lie outside the array."""
+    """Ask for the 8 entries at array[index] ahead of need. They may lie outside the array."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _locate(context, builder, signature, arguments)[0]
-        for line in range(0, WIDTH, 8):
-            at = builder.gep(builder.bitcast(address, ir.DoubleType().as_pointer()), [_I32(line)])
-            at = builder.bitcast(at, cgutils.voidptr_t)
-            _call(builder, "prefetch.p0", ir.VoidType(), at, _I32(0), _I32(2), _I32(1))
+        at = builder.bitcast(_locate(context, builder, signature, arguments), cgutils.voidptr_t)
+        _call(builder, "prefetch.p0", ir.VoidType(), at, _I32(0), _I32(2), _I32(1))
 
     return types.none(*_indexed(array)), build
 
 
-def _lanewise(emit: Callable[..., Any]) -> Any:
-    """A function of two operands, each Lanes or a number that stands for all lanes."""
-
-    def typed(_: Any, a: Any, b: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return emit(
-                builder, *(v if v.type == _VECTOR else _repeat(builder, v) for v in arguments)
-            )
-
-        return _LANES(*(kind if kind == _LANES else types.float64 for kind in (a, b))), build
-
-    return intrinsic(typed)
-
-
 def _define(function: Any, emit: Callable[..., Any]) -> None:
-    apply = _lanewise(emit)
-    overload(function)(lambda a, b: (lambda a, b: apply(a, b)) if _LANES in (a, b) else None)
+    """Compile a function of two operands, each Lanes or a float that stands for all lanes."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return emit(builder, *(v if v.type == _VECTOR else _repeat(builder, v) for v in arguments))
+
+    forms = (_LANES, _LANES), (_LANES, types.float64), (types.float64, _LANES)
+    type_callable(function)(lambda _: lambda x, y: _LANES if (x, y) in forms else None)
+    for form in forms:
+        lower_builtin(function, *form)(build)
+
+
+def least(x: Vector, y: Vector) -> Vector:
+    return np.where(x < y, x, y)  # y if x is NaN
+
+
+def most(x: Vector, y: Vector) -> Vector:
+    return np.where(x > y, x, y)
+
+
+def flushed(x: Vector, y: Vector) -> Vector:
+    return np.where(x < y, 0.0, x)
+
+
+def gap(x: Vector, y: Vector) -> Vector:
+    return abs(x - y)
 
 
 _FUSE = ("contract",)
@@ -124,15 +133,21 @@ _define(operator.add, lambda b, x, y: b.fadd(x, y, flags=_FUSE))
 _define(operator.sub, lambda b, x, y: b.fsub(x, y, flags=_FUSE))
 _define(operator.mul, lambda b, x, y: b.fmul(x, y, flags=_FUSE))
 _define(operator.truediv, lambda b, x, y: b.fdiv(x, y))
-least = _lanewise(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))  # y if x is NaN
-most = _lanewise(lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
-below = _lanewise(lambda b, x, y: b.uitofp(b.fcmp_ordered("<", x, y), _VECTOR))  # 1 or 0
-gap = _lanewise(lambda b, x, y: _call(b, f"fabs.v{WIDTH}f64", _VECTOR, b.fsub(x, y)))  # |x - y|
+_define(least, lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
+_define(most, lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
+_define(flushed, lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), _VECTOR(None), x))
+_define(gap, lambda b, x, y: _call(b, f"fabs.v{WIDTH}f64", _VECTOR, b.fsub(x, y)))
 
 
 @intrinsic
 def zeros(_: Any) -> Any:
     return _LANES(), lambda *_: _VECTOR(None)
+
+
+@intrinsic
+def root(_: Any, lanes: Any) -> Any:
+    """The square root of each lane."""
+    return _LANES(_LANES), lambda _, b, __, x: _call(b, f"sqrt.v{WIDTH}f64", _VECTOR, *x)
 
 
 @intrinsic
@@ -170,22 +185,12 @@ if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
     def _stretch(array: Any, index: Any) -> Any:
         return array[index[:-1]][index[-1] : index[-1] + WIDTH]
 
-    def _load(array: Any, index: Any) -> Any:
-        return np.append(_stretch(array, index), np.zeros(WIDTH))[:WIDTH]
-
-    def _store(array: Any, index: Any, lanes: Any) -> None:
-        target = _stretch(array, index)
-        target[:] = lanes[: len(target)]
-
     globals().update(
-        load=_load,
-        store=_store,
+        load=lambda array, index: _stretch(array, index).copy(),
+        store=lambda array, index, lanes: np.copyto(_stretch(array, index), lanes),
         prefetch=lambda array, index: None,
-        least=lambda x, y: np.where(x < y, x, y),
-        most=lambda x, y: np.where(x > y, x, y),
-        below=lambda x, y: 1.0 * (x < y),
-        gap=lambda x, y: abs(x - y),
         zeros=lambda: np.zeros(WIDTH),
+        root=np.sqrt,
         total=np.sum,
         matrix=lambda rows, columns: np.empty((rows, columns)),
     )

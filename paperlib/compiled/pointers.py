@@ -10,8 +10,11 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.imputils import impl_ret_borrowed
+from numba.core.runtime import rtsys
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.experimental import structref
-from numba.extending import overload
+from numba.extending import lower_getattr_generic, models, overload, register_model
 
 from paperlib.compiled import NO_CONTEXT, kernel
 
@@ -62,40 +65,60 @@ overload(call, inline="always")(
 )
 
 
-@structref.register
 class _BoxType(types.StructRef):
-    pass
+    @property
+    def content(self) -> Any:
+        return self.field_dict["content"]
 
 
 class Box(structref.StructRefProxy):
-    """A large tuple behind one pointer, which is quick to pass and quick to compile for."""
+    """A large NamedTuple behind one pointer, which is quick to pass and quick to compile for."""
 
 
-structref.define_proxy(Box, _BoxType, ["content"])
+register_model(_BoxType)(models.StructRefModel)
+structref.define_boxing(_BoxType, Box)
 
 
 @kernel
 def boxed(content: Any) -> Any:
-    """`content` in a Box."""
-    return content if INTERPRETED else Box(content)
-
-
-def opened(box: Any) -> Any:
-    """The content of a Box, for an `in_place` function."""
-    return box
+    """`content` in a Box. Compiled code reads its fields by name, as if it were the tuple."""
+    return content if INTERPRETED else _boxed(content)
 
 
 @intrinsic
-def _opened(_: Any, box: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(cgutils.voidptr_t, [cgutils.voidptr_t])
-        locate = cgutils.get_or_insert_function(builder.module, kind, "NRT_MemInfo_data")
-        data = builder.call(locate, [builder.extract_value(arguments[0], 0)])
-        model = context.data_model_manager[signature.return_type]
-        content = builder.bitcast(data, model.get_data_type().as_pointer())
-        return model.load_from_data_pointer(builder, content)
+def _boxed(typing: Any, content: Any) -> Any:
+    kind = _BoxType([("content", content)])
+    signature, allocate = structref.new._defn(typing, types.TypeRef(kind))
 
-    return box.field_dict["content"](box), build
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        box = allocate(context, builder, signature, ())
+        context.nrt.incref(builder, content, arguments[0])
+        context.pack_value(builder, content, arguments[0], _inside(context, builder, kind, box))
+        return box
+
+    return kind(content), build
 
 
-overload(opened, inline="always")(lambda box: lambda box: _opened(box))
+def _inside(context: Any, builder: Any, kind: Any, box: Any) -> Any:
+    """A pointer to the tuple. It needs no count of references, so `in_place` code can have it."""
+    form = ir.FunctionType(cgutils.voidptr_t, [cgutils.voidptr_t])
+    locate = cgutils.get_or_insert_function(builder.module, form, "NRT_MemInfo_data_fast")
+    context.add_linking_libs([rtsys.library])
+    data = builder.call(locate, [builder.extract_value(box, 0)])
+    return builder.bitcast(data, context.get_data_type(kind.content).as_pointer())
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = _BoxType
+
+    def generic_resolve(self, kind: Any, name: str) -> Any:
+        return dict(zip(kind.content.fields, kind.content, strict=True)).get(name)
+
+
+@lower_getattr_generic(_BoxType)
+def _field(context: Any, builder: Any, kind: Any, box: Any, name: str) -> Any:
+    number = kind.content.fields.index(name)
+    place = cgutils.gep_inbounds(builder, _inside(context, builder, kind, box), 0, number)
+    value = context.unpack_value(builder, kind.content[number], place)
+    return impl_ret_borrowed(context, builder, kind.content[number], value)

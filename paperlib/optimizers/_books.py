@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperlib.compiled import Array, Context, in_place
-from paperlib.compiled.pointers import call, opened
+from paperlib.compiled.pointers import call
 
 # The numbers of a run. Compiled code and Python share them, as one NumPy record.
 TALLY = np.dtype(
@@ -60,9 +60,8 @@ class Books(NamedTuple):
 
 
 @in_place
-def score(box: Any, x: Array) -> float:
+def score(books: Books, x: Array) -> float:
     """Clip x to the box, in place, count it, and return a number to rank it by."""
-    books = opened(box)
     tally = books.tally[0]
     if tally.spent >= tally.budget:
         raise Stop
@@ -77,16 +76,15 @@ def score(box: Any, x: Array) -> float:
 
 
 @in_place
-def score_if_inside(box: Any, x: Array) -> float:
+def score_if_inside(books: Books, x: Array) -> float:
     """`score`, except that a point outside the box costs an evaluation and ranks worst."""
-    books = opened(box)
     tally = books.tally[0]
     for j in range(len(x)):
         if not books.lower[j] <= x[j] <= books.upper[j] and tally.spent < tally.budget:
             tally.outside += 1
             _count(books, x, np.inf)
             return np.inf
-    return score(box, x)
+    return score(books, x)
 
 
 @in_place

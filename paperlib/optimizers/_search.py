@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from paperlib.compiled import Array, in_place, kernel, rule
-from paperlib.compiled.pointers import opened
 from paperlib.optimizers._books import assign, score
 
 
@@ -46,14 +45,26 @@ def _evaluate_rows(search: Search, X: Array, f: Array) -> None:
 @in_place
 def remaining(search: Search) -> int:
     """The evaluations that are left of the budget."""
-    tally = opened(search.books).tally[0]
+    tally = search.books.tally[0]
     return tally.budget - tally.spent
 
 
 @kernel
 def ranking(f: Array) -> NDArray[np.int64]:
     """The positions of the values, from the lowest to the highest. Ties keep their order."""
-    return np.argsort(f, kind="mergesort")
+    n = len(f)
+    order, merged, run = np.arange(n), np.arange(n), 1
+    while run < n:  # a merge sort, since numba takes a second to compile NumPy's
+        for start in range(0, n, 2 * run):
+            middle, end = min(start + run, n), min(start + 2 * run, n)
+            i, j = start, middle
+            for k in range(start, end):
+                if j < end and (i == middle or f[order[j]] < f[order[i]]):
+                    merged[k], j = order[j], j + 1
+                else:
+                    merged[k], i = order[i], i + 1
+        order, merged, run = merged, order, 2 * run
+    return order
 
 
 @kernel
