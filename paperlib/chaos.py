@@ -1,6 +1,7 @@
 """The ten chaotic maps of Paper B's Table 1, and the schedules of `a` made from them."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from math import acos, cos, pi, sin
 from typing import Any, NamedTuple
 
@@ -96,29 +97,40 @@ def chaotic_map(
 ) -> Array:
     """The first `n` terms of a map, its start value first; `normalized` rescales them to [0, 1].
 
-    `name` may be your own function of the last term. It starts from 0.7, and its range is taken
-    to be [0, 1], or [-1, 1] if a term is negative, or else that of its terms.
+    CWOA1 to CWOA10 use "chebyshev", "circle", "gauss", "iterative", "logistic", "piecewise",
+    "sine", "singer", "sinusoidal" and "tent". `name` may also be your own function of the last
+    term. It starts from 0.7, and its range is taken to be [0, 1], or [-1, 1] if a term is negative,
+    or else that of its terms.
     """
+    n = whole_number("n", n, 0, MAX_TERMS)
+    first = None if start is None else number("start", start)
     if callable(name):
-        chosen, label = ChaoticMap(lambda x, i: name(x), -np.inf, 0.7), "the map"
+        terms = _orbit(lambda x, i: name(x), "the map", 0.7 if first is None else first, n)
+        low, high = _range_of(terms)
     else:
         label = choice("the chaotic map, unless it is a function,", name, MAPS)
-        chosen = MAPS[label]
-    x = first = chosen.start if start is None else number("start", start)
-    low, high = (-np.inf, np.inf) if callable(name) else (chosen.low, 1.0)
-    terms = np.empty(whole_number("n", n, 0, MAX_TERMS))
-    for i in range(len(terms)):
+        (step, low, usual), high = MAPS[label], 1.0
+        terms = _known_orbit(step, label, usual if first is None else first, n, low, high).copy()
+    return (terms - low) / (high - low) if flag("normalized", normalized) else terms
+
+
+def _orbit(
+    step: Step, label: str, first: float, n: int, low: float = -np.inf, high: float = np.inf
+) -> Array:
+    x, terms = first, np.empty(n)
+    for i in range(n):
         try:
-            terms[i] = x = chosen.step(x, i) if i else x
+            terms[i] = x = step(x, i) if i else x
         except (ZeroDivisionError, OverflowError):
             terms[i] = np.nan
         if not low - 1e-9 < terms[i] < high + 1e-9:
             raise ValueError(
                 f"from {first}, term {i + 1} of {label} is {terms[i]}, outside [{low:g}, {high:g}]"
             )
-    if callable(name):
-        low, high = _range_of(terms)
-    return (terms - low) / (high - low) if flag("normalized", normalized) else terms
+    return terms
+
+
+_known_orbit = lru_cache(1)(_orbit)  # a study asks for the same terms in run after run
 
 
 def _range_of(terms: Array) -> tuple[float, float]:

@@ -254,7 +254,7 @@ class Benchmark:
 def benchmark(
     name: str, dim: int = 30, shift: ArrayLike | None = None, rotation: ArrayLike | None = None
 ) -> Benchmark:
-    """The function "F1" to "F13".
+    """The function "F1" to "F13": a callable with `bounds`, `minimum`, `optimum` and `title`.
 
     `shift`, a vector or one number, moves its optimum in the box. `rotation`, a seed or an
     orthogonal matrix, turns it about its optimum, so that no coordinate can be solved alone.

@@ -26,7 +26,6 @@ from paperlib import (
     SpectralFuzzyCMeans,
     load_dataset,
 )
-from paperlib.clustering import rows
 from paperlib.clustering.equations import memberships
 from paperlib.optimizers import METHODS
 
@@ -193,10 +192,8 @@ def test_far_from_every_centre_the_kernel_still_labels_and_strands_no_centre():
 def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
     X, fits = np.random.default_rng(0).normal(size=(200_000, 4)), []
     for threads in (1, 3):
-        monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", threads)
-        rows._threads.cache_clear()
+        monkeypatch.setattr("paperlib.clustering.threads.thread_limit", lambda n=threads: n)
         fits.append(FuzzyCMeans(5, m=2, init=X[:5] + 0.1, max_iter=1).fit(X))
-    rows._threads.cache_clear()
     assert (fits[0].membership_ == fits[1].membership_).all()
     assert fits[0].cluster_centers_ == approx(textbook(X, X[:5] + 0.1, 2)[2])
 
@@ -213,6 +210,7 @@ def test_a_hybrids_objective_is_that_of_its_centres(problem, metric, hard):
     nearest = cdist(X, V, distance).min(axis=1) ** 2
     fitness = w @ (2 - 2 * np.exp(-nearest / sigma) if sigma else nearest) if hard else J
     assert model.objective_ == model.history_[-1] == approx(fitness)
+    assert model.start_objective_ == model.history_[0]  # random search first evaluates its start
     assert model.euclidean_objective_ == approx(textbook(X, V, m, w=w)[1])
     np.testing.assert_allclose(model.membership_, U, atol=1e-7)
     assert ((X.min(axis=0) <= V) & (X.max(axis=0) >= V)).all()

@@ -2,11 +2,15 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pytest import approx
+from scipy.stats import kstest
 
 from paperlib import minimize
 from paperlib.optimizers import alo, ga, gwo, pso, sca, tlbo, woa
 from paperlib.optimizers._draws import distinct, uniform, walk_fractions
+from paperlib.optimizers._search import ranking
 
 START = np.array([[1.0, 2.0], [-3.0, 1.0], [4.0, -4.0], [0.5, -1.0]])  # values 5, 10, 32, 1.25
 BEST = START[3]
@@ -44,10 +48,38 @@ def test_scalar_rules_by_hand():
     assert [ga.offspring(N) for N in (50, 20, 5)] == [(18, 15), (7, 6), (2, 2)]
 
 
-def test_uniform_draws_are_the_generators_bits():
+def splitmix(state, count):
+    """SplitMix64 in Python's integers, one word after another."""
+    words = []
+    for _ in range(count):
+        z = state = (int(state) + 0x9E3779B97F4A7C15) % 2**64
+        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
+        words.append(z ^ z >> 31)
+    return np.array(words, np.uint64)
+
+
+def test_uniform_draws_are_splitmix64_seeded_by_the_generator():
+    assert splitmix(1234567, 2).tolist() == [6457827717110365317, 3203168211198807973]  # published
     rng, twin = twins()
-    words = twin.bit_generator.random_raw(3).view(np.uint32)
-    assert (uniform(rng, 2, 3).ravel() == words / 2**32).all()
+    for rows, columns in (1, 1), (2, 3), (7, 37):
+        bits = splitmix(twin.bit_generator.random_raw(), rows * columns).view(np.int32)
+        assert (uniform(rng, rows, columns).ravel() == 0.5 + bits[: rows * columns] / 2**32).all()
+
+
+def test_uniform_draws_are_uniform_and_independent_within_and_between_batches():
+    rng = np.random.default_rng(0)
+    U = np.vstack([uniform(rng, 1, 30) for _ in range(20_000)])
+    assert kstest(U.ravel(), "uniform").pvalue > 1e-3
+    correlations = np.corrcoef(np.c_[U[1:], U[:-1]].T) - np.eye(60)
+    assert abs(correlations).max() < 5 / np.sqrt(len(U))
+
+
+@given(st.lists(st.sampled_from([-1.0, 0.0, 0.5, 2.0, np.inf]), max_size=70))
+@settings(deadline=None, derandomize=True)
+def test_ranking_is_a_stable_sort(values):
+    f = np.array(values, float)
+    assert (ranking(f) == f.argsort(kind="stable")).all()
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -164,9 +196,9 @@ def test_walks_equal_a_cumulative_sum_of_the_same_bits(t, T):
     rng, twin = twins()
 
     def steps(count):
-        words = twin.bit_generator.random_raw((-(-count // 16), 10)).view(np.uint16)
-        bits = words[:, None, :] >> np.arange(15, -1, -1)[:, None] & 1
-        return 2 * bits.reshape(-1, 40)[:count] - 1
+        words = [splitmix(seed, 5) for seed in twin.bit_generator.random_raw(-(-count // 8))]
+        bits = np.unpackbits(np.array(words, np.uint64).reshape(-1, 5).view(np.uint8), axis=0)
+        return 2.0 * bits[:count] - 1
 
     W = np.vstack([np.zeros(40), steps(t), steps(T - t)]).cumsum(axis=0)
     assert walk_fractions(rng, 5, 8, t, T).ravel() == approx((W[t] - W.min(0)) / np.ptp(W, axis=0))

@@ -20,7 +20,7 @@ from paperlib.clustering.models import MODELS, Euclidean
 from paperlib.clustering.possibilistic import PossibilisticFuzzyCMeans
 from paperlib.clustering.rows import Data, nearest, to_blocks
 from paperlib.compiled import Array
-from paperlib.optimizers import SCHEDULE_OPTIONS, check_population, minimize
+from paperlib.optimizers import check_population, method_name, minimize
 from paperlib.optimizers._problem import Compiled
 
 START_UPDATES = 3
@@ -53,7 +53,8 @@ class MetaheuristicFCM(FuzzyClusterer):
     Attributes
     ----------
     Those of `FuzzyCMeans`, with objective_ the fitness; euclidean_objective_, the plain J of the
-    same centres; history_ and evaluations_, the best fitness and the work after each iteration.
+    same centres; history_ and evaluations_, the best fitness and the work after each iteration;
+    start_objective_, the best fitness in the first population.
     """
 
     def __init__(
@@ -102,9 +103,6 @@ class MetaheuristicFCM(FuzzyClusterer):
         euclidean = choice("labels_by", self.labels_by, ("metric", "euclidean")) == "euclidean"
         warm = choice("init", self.init, ("uniform", "fcm")) == "fcm"
         N = check_population(self.population, c * rows.shape[1])
-        options = dict(self.options or {})
-        if self.chaos is not None:
-            options |= {"chaos": self.chaos, "normalized": flag("normalized", self.normalized)}
 
         distinct, w = _merge_duplicates(rows, weights)
         rng = generator("random_state", self.random_state)
@@ -122,7 +120,7 @@ class MetaheuristicFCM(FuzzyClusterer):
             max_evaluations=self.max_evaluations,
             init=self._warm_start(start, distinct, w, N, rng) if warm else None,
             rng=rng,
-            **options,
+            **self._options(),
         )
 
         self.cluster_centers_ = result.x.reshape(c, -1)
@@ -131,6 +129,8 @@ class MetaheuristicFCM(FuzzyClusterer):
         self.objective_ = self._in_data_units(result.fun, model)
         self.euclidean_objective_ = self._in_data_units(J, plain)
         self.history_ = self._in_data_units(result.history, model)
+        in_start = result.improvements[result.improvements[:, 0] <= N, 1]
+        self.start_objective_ = self._in_data_units(in_start.min(initial=np.inf), model)
         self.evaluations_, self.n_iter_ = result.evaluations, result.nit
         self._model = plain if euclidean else model
         self.labels_, self.membership_ = self._assign(every)
@@ -140,10 +140,14 @@ class MetaheuristicFCM(FuzzyClusterer):
     def _sets_aside_by_default(self) -> bool:
         return self._method_is_default()
 
+    def _options(self) -> dict[str, Any]:
+        options = dict(self.options or {})
+        if self.chaos is not None:
+            options |= {"chaos": self.chaos, "normalized": flag("normalized", self.normalized)}
+        return options
+
     def _method_is_default(self) -> bool:
-        """Chaos or a schedule makes "auto" the published WOA."""
-        scheduled = self.chaos is not None or {*(self.options or ())} & {*SCHEDULE_OPTIONS}
-        return str(self.method).lower() == "auto" and not scheduled
+        return not callable(self.method) and method_name(self.method, self._options()) == "auto"
 
     def _fuzzifier(self, X: Array, w: Array, rng: Generator) -> float:
         if not (isinstance(self.m, str) and self.m == "auto"):

@@ -11,9 +11,9 @@ from paperlib.checks import choice, number, whole_number
 from paperlib.compiled import Array
 from paperlib.experiments.record import Row
 from paperlib.experiments.runner import Folder
-from paperlib.experiments.study import MAX_EVALUATIONS, OPTIMIZERS, Study, by_name, labelled
+from paperlib.experiments.study import OPTIMIZERS, Study, by_name, labelled
 from paperlib.experiments.targets import worth_keeping
-from paperlib.optimizers import METHODS, check_bounds, minimize
+from paperlib.optimizers import MAX_EVALUATIONS, METHODS, check_bounds, minimize
 from paperlib.problems import Benchmark
 
 if TYPE_CHECKING:

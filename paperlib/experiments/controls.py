@@ -13,8 +13,7 @@ from paperlib.checks import choice, generator, whole_number
 from paperlib.compiled import Array
 from paperlib.experiments.comparison import EachRun, compare
 from paperlib.experiments.record import Row
-from paperlib.experiments.study import MAX_EVALUATIONS
-from paperlib.optimizers import minimize
+from paperlib.optimizers import MAX_EVALUATIONS, minimize
 from paperlib.problems import benchmark
 
 if TYPE_CHECKING:

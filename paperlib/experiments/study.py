@@ -12,11 +12,11 @@ from paperlib.checks import number, whole_number
 from paperlib.experiments import record
 from paperlib.experiments.record import Row
 from paperlib.experiments.runner import Experiment, Folder, RunSeed, run_and_store
+from paperlib.optimizers import MAX_EVALUATIONS
 
 if TYPE_CHECKING:
     from paperlib.experiments.report import Comparison
 
-MAX_EVALUATIONS = 1_000_000_000
 OPTIMIZERS, CLUSTERERS = ("optimizer", "problem"), ("clusterer", "dataset")
 
 

@@ -61,23 +61,28 @@ def minimize(
     bounds : a (low, high) pair for each coordinate. A benchmark brings its own.
     method : a name, a plain function (fun, bounds, max_evaluations, rng), or a `@rule` function
         (search, X, T). "auto" is the strongest; given an option of WOA's, it is WOA.
-    x0 : a point to start from. It is evaluated first.
-    constraints : a function g(x) whose results must all be <= 0, one of SciPy's constraints, or a
-        list of those. `fun` is called only where they hold.
+    x0 : a point to start from. It is evaluated first; "auto" and "cmaes" also descend from it.
+    constraints : a function g(x) whose results must all be <= 0, one of SciPy's constraints
+        (`LinearConstraint`, `NonlinearConstraint`, `Bounds` or a dict), or a list of those. `fun`
+        is called only where they hold. One `numba.njit` function runs without Python.
     integrality : whether each coordinate must be a whole number.
     target : the run ends at a value this low.
     callback : called after each iteration with the result so far, and `population` and
         `population_energies`, the last N points tried. If it returns True, the run ends.
-    population, iterations : N and T, which set the budget unless `max_evaluations` does.
+    population, iterations : N and T, which set the budget unless `max_evaluations` does. The
+        papers' methods spend the whole iterations that it pays for, and their schedules follow.
     init : the first population (N × dimensions), by default uniform in the box.
     rng : a seed or a generator.
     options : for the method, such as `chaos="logistic"` for "woa".
 
     Returns
     -------
-    `x`, `fun`, `violation`, `success`, `message`, `nfev`, `nit`, `history` (the best value after
-    each iteration), `evaluations` (the number spent by then), `improvements` (the evaluation and
-    value of each) and `outside` (a plain method's points outside the box).
+    SciPy's `OptimizeResult`, with `x`, `fun`, `violation` (of the constraints), `success`,
+    `message`, `nfev`, `nit`, `history` (the best value after each iteration), `evaluations` (the
+    number spent by then), `improvements` (the evaluation and value of each) and `outside` (a plain
+    method's points outside the box). `success` is false if no feasible point had a finite value or
+    `target` was not reached; true is no proof of a global minimum. An objective that is always NaN
+    or masked is an error, and its exceptions reach the caller.
     """
     objective, stated = check_objective(fun), check_bounds(fun, bounds)
     whole, box = check_integrality(integrality, stated)
@@ -87,16 +92,7 @@ def minimize(
     name, search, module = _find(method, options)
     plain = module is None and not _takes_search(search)
     cost = module.cost(N) if hasattr(module, "cost") else (0, N)
-    longest = MAX_EVALUATIONS if plain else getattr(module, "MAX_ITERATIONS", MAX_ITERATIONS)
-    least = sum(cost) if hasattr(module, "cost") else 1
-    if max_evaluations is None:
-        T = whole_number("iterations", iterations, 1, longest)
-        budget = cost[0] + cost[1] * T
-    else:
-        budget = whole_number(
-            "max_evaluations", max_evaluations, least, cost[0] + cost[1] * longest
-        )
-        T = max((budget - cost[0]) // cost[1], 1)
+    T, budget = _budget(module, cost, plain, iterations, max_evaluations)
     start = None if x0 is None else _check_start(x0, stated)
     settings = [] if plain else _settings(name, search, T, start, options)
 
@@ -128,15 +124,35 @@ def check_population(population: int, dim: int) -> int:
     return N
 
 
+def method_name(method: str, options: dict[str, Any]) -> str:
+    """The built-in method that will run. Chaos or a schedule makes "auto" the published WOA."""
+    name = choice("method, unless it is a function,", method, METHODS)
+    return "woa" if name == "auto" and options.keys() & SCHEDULE_OPTIONS else name
+
+
 def _find(method: Any, options: dict[str, Any]) -> tuple[str, Any, Any]:
     """A method's name, its function, and its module if it is built in."""
     if callable(method):
         return getattr(method, "__name__", "the method"), method, None
-    name = choice("method, unless it is a function,", method, METHODS)
-    if name == "auto" and options.keys() & SCHEDULE_OPTIONS:
-        name = "woa"
+    name = method_name(method, options)
     module = import_module(f"{__name__}.{name}")
     return name, module.run, module
+
+
+def _budget(
+    module: Any, cost: tuple[int, int], plain: bool, iterations: int, max_evaluations: int | None
+) -> tuple[int, int]:
+    """The iterations and the evaluations of a run, given one of them."""
+    before, each = cost
+    longest = getattr(module, "MAX_ITERATIONS", MAX_ITERATIONS)
+    if max_evaluations is None:
+        T = whole_number("iterations", iterations, 1, longest)
+        return T, before + each * T
+    # A compiled method of ours that counts iterations needs a whole one.
+    least = before + each if hasattr(getattr(module, "run", None), "py_func") else 1
+    most = MAX_EVALUATIONS if plain else before + each * longest
+    budget = whole_number("max_evaluations", max_evaluations, least, most)
+    return max((budget - before) // each, 1), budget
 
 
 def _takes_search(method: Any) -> bool:
@@ -168,20 +184,19 @@ def _settings(name: str, run: Any, T: int, x0: Array | None, options: dict[str, 
     if len(parameters) < 3:
         raise TypeError(f"{name} must take (search, X, T), and then any options")
     defaults = {parameter.name: parameter.default for parameter in parameters[3:]}
+    supplied: dict[str, Any] = {"x0": x0} if "x0" in defaults else {}
     if defaults.get("a") is inspect.Parameter.empty:
-        given = {key: options[key] for key in SCHEDULE_OPTIONS if key in options}
-        known = [*SCHEDULE_OPTIONS, *(key for key in defaults if key != "a")]
-        defaults["a"] = _schedule(T, **given)
-    else:
-        known = [key for key in defaults if key != "x0"]
-    if "x0" in defaults:
-        defaults["x0"] = x0
+        supplied["a"] = _schedule(T, **{k: options[k] for k in SCHEDULE_OPTIONS if k in options})
+    known = [
+        *(SCHEDULE_OPTIONS if "a" in supplied else ()),
+        *(k for k in defaults if k not in supplied),
+    ]
     if unknown := sorted(options.keys() - known):
         choices = ", ".join(known) or "none"
         raise TypeError(f"{name} has no option {unknown[0]!r}; its options: {choices}")
     checks: dict[type, Callable[[str, Any], Any]] = {bool: flag, float: number}
     settings = []
-    for key, default in defaults.items():
+    for key, default in (defaults | supplied).items():
         if (value := options.get(key, default)) is inspect.Parameter.empty:
             raise TypeError(f"{name} needs a value for its option {key!r}")
         settings.append(checks[type(default)](key, value) if type(default) in checks else value)

@@ -1,4 +1,8 @@
-"""Random numbers for the rules, drawn in bulk from the run's NumPy generator."""
+"""Random numbers for the rules, drawn in bulk.
+
+The run's NumPy generator gives one number a call. So it only seeds each batch, which comes from
+SplitMix64 (Steele, Lea and Flood 2014), whose numbers the processor can work out side by side.
+"""
 
 import numpy as np
 from numba.np.random import generator_core
@@ -7,6 +11,8 @@ from numpy.typing import NDArray
 
 from paperlib.compiled import Array, kernel
 from paperlib.compiled.pointers import INTERPRETED
+
+Bytes = NDArray[np.int8]
 
 
 def _next_in_python(source: np.random.BitGenerator) -> np.uint64:
@@ -17,22 +23,24 @@ next_uint64 = _next_in_python if INTERPRETED else generator_core.next_uint64
 
 
 @kernel
-def _words(rng: Generator, count: int) -> NDArray[np.uint64]:
-    words, source = np.empty(count, np.uint64), rng.bit_generator
-    for i in range(count):
-        words[i] = next_uint64(source)
-    return words
+def _word(seed: np.uint64, i: int) -> np.uint64:
+    """The 64 random bits at place i of a seed's sequence. The arithmetic wraps around."""
+    z = np.add(seed, np.multiply(np.uint64(i + 1), np.uint64(0x9E3779B97F4A7C15)))
+    z = np.multiply(z ^ (z >> np.uint64(30)), np.uint64(0xBF58476D1CE4E5B9))
+    z = np.multiply(z ^ (z >> np.uint64(27)), np.uint64(0x94D049BB133111EB))
+    return z ^ (z >> np.uint64(31))
 
 
 @kernel
 def uniform(rng: Generator, rows: int, columns: int) -> Array:
     """A matrix of uniform draws on [0, 1), of 32 random bits each."""
-    U, source = np.empty(rows * columns + 1), rng.bit_generator
-    for i in range((rows * columns + 1) // 2):
-        word = next_uint64(source)
-        U[2 * i] = np.uint32(word) * 2.0**-32
-        U[2 * i + 1] = np.uint32(word >> np.uint64(32)) * 2.0**-32
-    return U[:-1].reshape(rows, columns)
+    half = (rows * columns + 1) // 2
+    U, seed = np.empty(2 * half), next_uint64(rng.bit_generator)
+    for i in range(half):
+        word = _word(seed, i)
+        U[2 * i] = 0.5 + np.int32(word) * 2.0**-32
+        U[2 * i + 1] = 0.5 + np.int32(word >> np.uint64(32)) * 2.0**-32
+    return U[: rows * columns].reshape(rows, columns)
 
 
 @kernel
@@ -70,14 +78,27 @@ def _walk(
     steps: int,
 ) -> None:
     """Advance all walks side by side, one random bit a step, noting each one's extremes."""
-    for remaining in range(steps, 0, -16):
-        bits = _words(rng, (len(position) + 3) // 4).view(np.uint16)
-        for i in range(len(position)):
-            moved = least = most = np.int16(0)
-            for s in range(16):
-                step = np.int16(s < remaining)
-                moved = np.int16(moved + (step if np.int16(bits[i] << s) < 0 else np.int16(-step)))
-                least, most = min(least, moved), max(most, moved)
-            low[i] = min(low[i], np.int16(position[i] + least))
-            high[i] = max(high[i], np.int16(position[i] + most))
-            position[i] += moved
+    n = len(position)
+    words, leg = np.empty((n + 7) // 8, np.uint64), np.zeros((3, n), np.int8)
+    for done in range(0, steps, 8):
+        seed = next_uint64(rng.bit_generator)
+        for i in range(len(words)):
+            words[i] = _word(seed, i)
+        _eight_steps(words.view(np.int8), leg[0], leg[1], leg[2], steps - done)
+        if done % 120 == 112 or done + 8 >= steps:  # a leg ends before its bytes can overflow
+            for i in range(n):
+                low[i] = min(low[i], np.int16(position[i] + leg[1, i]))
+                high[i] = max(high[i], np.int16(position[i] + leg[2, i]))
+                position[i] += leg[0, i]
+            leg.fill(0)
+
+
+@kernel
+def _eight_steps(bits: Bytes, position: Bytes, low: Bytes, high: Bytes, remaining: int) -> None:
+    for i in range(len(position)):
+        at, least, most = position[i], low[i], high[i]
+        for s in range(8):
+            step = np.int8(s < remaining)
+            at = np.int8(at + (step if np.int8(bits[i] << s) < 0 else np.int8(-step)))
+            least, most = min(least, at), max(most, at)
+        position[i], low[i], high[i] = at, least, most

@@ -50,7 +50,3 @@ def run(search: Search, X: Array, T: int) -> None:
     for t in range(1, T):
         ants = move_ants(search, antlions, f, t, T)
         antlions, f = fittest(antlions, f, ants, evaluate_all(search, ants), len(X))
-
-
-def cost(N: int) -> tuple[int, int]:
-    return 0, N

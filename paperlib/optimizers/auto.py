@@ -39,8 +39,9 @@ def run(search: Search, X: Array, T: int, x0: Array | None = None) -> None:
     record = min(record, lshade.evolve(search, X, evaluate_all(search, X), budget, record))
 
     # 3. A large CMA-ES sees the trend under many dips. Small ones find basins that have no trend.
+    generations = min(30 * dim, 300)
     while (before := remaining(search)) > reserve:
-        size = np.clip((before - reserve) // (30 * dim), usual, 64 * usual)
+        size = np.clip((before - reserve) // generations, usual, 64 * usual)
         descend(lower + (upper - lower) * rng.uniform(0.2, 0.8, dim), SIGMA, size)
         after = remaining(search)
         while remaining(search) > max(reserve, after - 0.3 * (before - after)):

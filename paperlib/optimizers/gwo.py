@@ -38,7 +38,3 @@ def run(search: Search, X: Array, T: int, a: Array) -> None:
     for t in range(T - 1):
         move_wolves(X, leaders, a[t], search.rng)
         update_leaders(leaders, scores, X, evaluate_all(search, X))
-
-
-def cost(N: int) -> tuple[int, int]:
-    return 0, N

@@ -15,7 +15,3 @@ def run(search: Search, X: Array, T: int) -> None:
         for i in range(N):
             for j in range(dim):
                 X[i, j] = lower[j] + (upper[j] - lower[j]) * U[i, j]
-
-
-def cost(N: int) -> tuple[int, int]:
-    return 0, N

@@ -26,7 +26,3 @@ def run(search: Search, X: Array, T: int, a: Array) -> None:
     for t in range(2, T + 1):  # the program counts from 1, and so ends at a = 0
         oscillate(X, search.best, a[t] if t < T else 0.0, search.rng)
         evaluate_all(search, X)
-
-
-def cost(N: int) -> tuple[int, int]:
-    return 0, N

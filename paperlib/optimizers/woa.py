@@ -44,7 +44,3 @@ def run(search: Search, X: Array, T: int, a: Array) -> None:
     for t in range(T):
         evaluate_all(search, X)  # clips X to the box and updates search.best
         move_whales(X, search.best, a[t], t / T, search.rng)
-
-
-def cost(N: int) -> tuple[int, int]:
-    return 0, N

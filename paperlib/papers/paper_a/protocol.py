@@ -12,7 +12,6 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
@@ -101,8 +100,7 @@ def _hybrid(case: Row, seed: RunSeed, X: Array, c: int, sigma: float) -> tuple[A
     ).fit(X)
     history = np.asarray(model.history_)
     if method != "random":  # whose first iteration only evaluates the start: that is generation 0
-        start = clone(model).set_params(method="random", options=None, max_evaluations=N)
-        history = np.append(start.fit(X).objective_, history)
+        history = np.append(model.start_objective_, history)
     excess, last = history / (history[-1] or 1.0) - 1, len(history) - 1
     return model.cluster_centers_, {
         "settled": [np.argmax(excess <= tolerance) for tolerance in TOLERANCES],
