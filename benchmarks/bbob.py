@@ -17,7 +17,7 @@ SIZES = (  # dimensions, evaluations, instances
     (5, 5_000, range(6, 11)),
     (5, 50_000, range(6, 9)),
     (10, 5_000, range(6, 11)),
-    (20, 40_000, range(6, 8)),
+    (20, 40_000, range(6, 11)),
     (40, 40_000, range(6, 8)),
 )
 

@@ -8,6 +8,15 @@ OBJECTIVES = {
     "F1": (lambda x: x @ x, 100),
     "F5": (lambda x: np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (x[:-1] - 1) ** 2), 30),
     "F9": (lambda x: np.sum(x * x - 10 * np.cos(2 * np.pi * x)) + 10 * len(x), 5.12),
+    "F10": (
+        lambda x: (
+            20
+            + np.e
+            - 20 * np.exp(-0.2 * np.sqrt(x @ x / len(x)))
+            - np.exp(np.cos(2 * np.pi * x).sum() / len(x))
+        ),
+        32,
+    ),
 }
 
 
@@ -19,6 +28,14 @@ def blobs(n, d, c, gap=4.0, uneven=0.0):
     X = rng.standard_normal((n, d))
     X += centres[rng.choice(c, n, p=shares / shares.sum())]
     return X
+
+
+def picture(n, d, c):
+    """A noisy square of about 10·n pixels and 0.6·d channels, in patches of c colours."""
+    rng, side = np.random.default_rng([n, d, c]), round((10 * n) ** 0.5 / 20)
+    patches = rng.integers(c, size=(20, 20)).repeat(side, axis=0).repeat(side, axis=1)
+    clean = rng.uniform(0, 255, (c, d * 3 // 5))[patches]
+    return clean + rng.normal(0, 10, clean.shape)
 
 
 def seconds(task, repeats=7, patience=1.5):

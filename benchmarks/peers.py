@@ -1,15 +1,22 @@
 """Times the peers, in their own environment: a JSON request a line in, the seconds out."""
 
 import json
+import subprocess
 import sys
+import tempfile
+from functools import partial
 
 import fcmeans
 import mealpy
 import numpy as np
 import pygmo
 import skfuzzy
-from common import OBJECTIVES, blobs, per_iteration, seconds
+from common import OBJECTIVES, blobs, per_iteration, picture, seconds
+from genieclust import Genie
 from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+from sklearn.metrics import silhouette_score
+from sklearn.mixture import GaussianMixture
 
 MEALPY = {
     "woa": mealpy.WOA.OriginalWOA,
@@ -33,14 +40,14 @@ def with_mealpy(method, function, dim, N, T):
     return _solve(method, fun, [-bound] * dim, [bound] * dim, N, T)
 
 
-def with_pygmo(method, function):
-    problem = {"F5": pygmo.rosenbrock, "F9": pygmo.rastrigin}[function](30)
-    algorithm = pygmo.algorithm(getattr(pygmo, method)(gen=1000, seed=1))
+def with_pygmo(method, function, dim=30, T=1000):
+    problem = {"F5": pygmo.rosenbrock, "F9": pygmo.rastrigin}[function](dim)
+    to_the_end = {"ftol": 0, "xtol": 0} if method in ("cmaes", "sade") else {}
+    algorithm = pygmo.algorithm(getattr(pygmo, method)(gen=T, seed=1, **to_the_end))
     return seconds(lambda: algorithm.evolve(pygmo.population(problem, 50, seed=1)))
 
 
 def hybrid(rows, c):
-
     X = np.array(rows)
 
     def J(x):
@@ -60,11 +67,51 @@ def iteration(n, d, c, m):
     return [per_iteration(fit, 1, 6) for fit in fits]
 
 
-def whole_fit(rows, c):
+def _choose(X, c):
+    """The usual way: k-means for each number, here to twice the true one, and its silhouette."""
+    fits = [KMeans(k, random_state=0).fit_predict(X) for k in range(2, max(2 * c, 10) + 1)]
+    return max(fits, key=lambda labels: silhouette_score(X, labels, sample_size=2000))
+
+
+FITS = {
+    "scikit-fuzzy": lambda X, c, seed: skfuzzy.cmeans(X.T, c, 2, 0.005, 1000, seed=seed),
+    "KMeans(n_init=10)": lambda X, c, seed: KMeans(c, n_init=10, random_state=seed).fit(X),
+    "GaussianMixture": lambda X, c, seed: GaussianMixture(c, random_state=seed).fit_predict(X),
+    "Genie": lambda X, c, _: Genie(c).fit(X),
+    "KMeans and silhouettes": lambda X, c, _: _choose(X, c),
+}
+SCRIPT = """
+import sys, pandas as pd, matplotlib.pyplot as plt
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.metrics import silhouette_score
+table = pd.read_csv("table.csv")
+X = ((table - table.mean()) / table.std()).to_numpy()
+most = max(2 * int(sys.argv[1]), 10)
+fits = [KMeans(k, random_state=0).fit_predict(X) for k in range(2, most + 1)]
+table["cluster"] = max(fits, key=lambda labels: silhouette_score(X, labels, sample_size=2000))
+plt.scatter(*PCA(2).fit_transform(X)[:5000].T, c=table["cluster"][:5000])
+plt.savefig("clusters.png")
+table.to_csv("clusters.csv")
+"""
+
+
+def whole_fit(rival, rows, c):
     """The mean of three, since the number of iterations depends on the start."""
-    X = np.array(rows).T
-    runs = [lambda s=s: skfuzzy.cmeans(X, c, 2, 0.005, 1000, seed=s) for s in range(3)]
-    return np.mean([seconds(run, 1) for run in runs])
+    X = np.array(rows)
+    return np.mean([seconds(partial(FITS[rival], X, c, seed), 3, 0.3) for seed in range(3)])
+
+
+def feature(rival, n, d, c):
+    if rival in FITS:
+        return seconds(partial(FITS[rival], blobs(n, d, c), c, 0), 3)
+    if rival == "KMeans on the pixels":
+        image = picture(n, d, c)
+        return seconds(partial(KMeans(c, random_state=0).fit, image.reshape(-1, image.shape[2])), 3)
+    with tempfile.TemporaryDirectory() as folder:
+        np.savetxt(f"{folder}/table.csv", blobs(n, d, c), "%.4f", ",", header="," * (d - 1))
+        command = [sys.executable, "-c", SCRIPT, str(c)]
+        return seconds(partial(subprocess.run, command, cwd=folder, check=True), 2, 5)
 
 
 if __name__ == "__main__":

@@ -10,16 +10,15 @@ from pathlib import Path
 from statistics import geometric_mean, mean
 
 import alone
+import features
 import numba
 import numpy as np
 from common import OBJECTIVES, blobs, per_iteration
 from common import warm_seconds as seconds
+from sklearn.datasets import load_sample_image
 
 import paperlib
 from paperlib import benchmark, load_dataset, minimize
-from paperlib.compiled import rule
-from paperlib.optimizers._search import evaluate_all
-from paperlib.optimizers.woa import move_whales
 
 METHODS = ("woa", "pso", "gwo", "ga", "tlbo", "sca", "alo")
 PAPER_B = ("iris", "balance_scale", "user_knowledge", "breast_cancer", "seeds", "fertility")
@@ -31,13 +30,6 @@ def looped_sphere(x):
     for coordinate in x:
         total += coordinate**2
     return total
-
-
-@rule
-def my_whales(search, X, T):
-    for t in range(T):
-        evaluate_all(search, X)
-        move_whales(X, search.best, 2 * (1 - t / T), t / T, search.rng)
 
 
 def row(work, ours, theirs, target=None):
@@ -52,32 +44,31 @@ def geometric(pairs, target):
 
 
 def optimizers(peer):
-    """Optimisers on built-in F1 (30 dimensions, 50 × 1000), beside mealpy"""
+    """Optimisers on built-in functions (30 dimensions, 50 × 1000), beside mealpy"""
     pairs = []
-    for method in METHODS:
-        ours = seconds(partial(minimize, benchmark("F1"), method=method, rng=1))
-        pairs.append(row(method, ours, peer("with_mealpy", method, "F1", 30, 50, 1000), 100))
-    geometric(pairs, 300)
+    for function in ("F1", "F5", "F10"):
+        for method in METHODS:
+            ours = seconds(partial(minimize, benchmark(function), method=method, rng=1))
+            theirs = peer("with_mealpy", method, function, 30, 50, 1000)
+            pairs.append(row(f"{method}, {function}", ours, theirs, 100))
+    geometric(pairs, 400)
 
 
 def python_objective(peer):
-    """The same, with the Python objective that mealpy is given"""
+    """F1, as the Python objective that mealpy is given"""
     for method in METHODS:
         run = partial(minimize, OBJECTIVES["F1"][0], [(-100, 100)] * 30, method=method, rng=1)
         row(method, seconds(run), peer("with_mealpy", method, "F1", 30, 50, 1000), 10)
 
 
 def own_code(peer):
-    """A user's compiled code and the strong methods on the same problem, beside mealpy's WOA"""
+    """A user's compiled code on F1, beside mealpy's WOA"""
     box, theirs = [(-100, 100)] * 30, peer("with_mealpy", "woa", "F1", 30, 50, 1000)
     for work, fun, method in (
         ("built-in objective and method", benchmark("F1"), "woa"),
         ("`numba.njit` objective, as a loop", looped_sphere, "woa"),
         ("`numba.njit` objective, `np.sum(x**2)`", numba.njit(lambda x: np.sum(x**2)), "woa"),
-        ("`@rule` method", benchmark("F1"), my_whales),
-        ('`"auto"`', benchmark("F1"), "auto"),
-        ('`"cmaes"`', benchmark("F1"), "cmaes"),
-        ('`"lshade"`', benchmark("F1"), "lshade"),
+        ("`@rule` method", benchmark("F1"), features.my_whales),
     ):
         row(work, seconds(partial(minimize, fun, box, method=method, rng=1)), theirs)
 
@@ -108,7 +99,7 @@ def hybrids(peer):
         c = len(data.target_names)
         ours = seconds(partial(paperlib.MetaheuristicFCM(c, "woa", random_state=1).fit, data.data))
         pairs.append(row(name, ours, peer("hybrid", data.data, c)))
-    geometric(pairs, 100)
+    geometric(pairs, 120)
 
 
 def iterations(peer):
@@ -122,7 +113,7 @@ def iterations(peer):
         (plain, 50_000, 7, 60, 2, 10),
         (plain, 60_000, 65, 3, 2, 10),
         (plain, 20_000, 200, 10, 2, 6),
-        (plain, 5_000, 1000, 25, 2, 6),
+        (plain, 5_000, 1000, 25, 2, 5),
         (plain, 200_000, 10, 8, 1.7, 10),
         (kernel, 200_000, 10, 8, 2, 10),
     ):
@@ -138,28 +129,35 @@ def iterations(peer):
 
 
 def whole_fits(peer):
-    """A whole fit at m = 2, swap search included, beside one scikit-fuzzy run (mean of 3 seeds)"""
-    pairs = []
-    for n, d, c, gap, uneven in (
-        (300, 7, 6, 3, 0.7),
-        (800, 2, 7, 8, 0.7),
-        (3000, 2, 30, 8, 0),
-        (6500, 2, 8, 20, 1.5),
-        (7500, 2, 50, 10, 0),
-        (100_000, 5, 12, 6, 0.7),
-    ):
-        X = blobs(n, d, c, gap, uneven)
-        fits = [partial(paperlib.FuzzyCMeans(c, m=2, random_state=s).fit, X) for s in range(3)]
-        ours = mean(seconds(fit, 2) for fit in fits)
-        pairs.append(row(f"{n:,} × {d}, {c} clusters", ours, peer("whole_fit", X, c)))
-    row("sum", *map(sum, zip(*pairs, strict=True)), 10)
+    """A default fit beside one scikit-fuzzy run and KMeans(n_init=10): means over three seeds"""
+    sets = {
+        f"{n:,} × {d} blobs, {c} clusters": (blobs(n, d, c, gap, uneven), c)
+        for n, d, c, gap, uneven in (
+            (400, 5, 4, 4, 0.7),
+            (3000, 2, 15, 8, 0),
+            (7500, 2, 45, 10, 0),
+            (30_000, 10, 8, 4, 0.7),
+        )
+    }
+    pixels = load_sample_image("china.jpg")[::2, ::2].reshape(-1, 3).astype(float)
+    sets[f"a photograph's {len(pixels):,} pixels, 6 clusters"] = pixels, 6
+    sets["Breast Cancer, 2 clusters"] = load_dataset("breast_cancer").data, 2
+    for rival, each, overall in (("scikit-fuzzy", 3, 20), ("KMeans(n_init=10)", None, 5)):
+        pairs = []
+        for name, (X, c) in sets.items():
+            fits = [partial(paperlib.FuzzyCMeans(c, random_state=s).fit, X) for s in range(3)]
+            ours = mean(seconds(fit, 3) for fit in fits)
+            pairs.append(row(f"{name} ({rival})", ours, peer("whole_fit", rival, X, c), each))
+        geometric(pairs, overall)
 
 
 PAIRED = (optimizers, python_objective, own_code, other_sizes, cpp, hybrids, iterations, whole_fits)
 
 
 def main():
-    sections = {section.__name__: section for section in (*PAIRED, *alone.SECTIONS)}
+    sections = {
+        section.__name__: section for section in (*PAIRED, *features.SECTIONS, *alone.SECTIONS)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", required=True, help="the Python that has peers.txt installed")
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
@@ -182,6 +180,8 @@ def main():
             print(f"\n### {section.__doc__}\n")
             if section in PAIRED:
                 print("| Work | Ours, ms | Peer, ms | Ratio | Target |\n|---|--:|--:|--:|---|")
+                section(peer)
+            elif section in features.SECTIONS:
                 section(peer)
             else:
                 section()
