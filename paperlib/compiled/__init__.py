@@ -42,7 +42,7 @@ def in_place(function: Function) -> Function:
 def _compile(function: Any, **flags: Any) -> Any:
     import numba  # here, so that reading a table does not wait for it
 
-    from paperlib.compiled import cache, drafts
+    from paperlib.compiled import cache, drafts, interrupts  # noqa: F401 (it acts on import)
 
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         function.py_func = function
