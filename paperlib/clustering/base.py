@@ -95,6 +95,10 @@ class FuzzyClusterer(ClusterMixin, BaseEstimator):
         """Not where the settings ask for an algorithm as published."""
         return self.swaps != 0 and isinstance(self.init, str)
 
+    def _searches(self) -> bool:
+        """Whether there are swaps. Without them, every step is the published update."""
+        return isinstance(self.init, str) if self.swaps == "auto" else self.swaps != 0
+
     def _training_rows(self, X: ArrayLike, weights: Any) -> tuple[Data, Data, Array | None, int]:
         """All the rows, checked; those to fit, and their weights; and the number of clusters.
 

@@ -12,9 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 from paperlib.checks import Seed, generator, number, whole_number
 from paperlib.clustering.base import FuzzyClusterer, check_m
 from paperlib.clustering.ellipses import Ellipses, Elliptical, collect, update
-from paperlib.clustering.fcm import SAMPLE, FuzzyCMeans, check_centres
+from paperlib.clustering.fcm import FuzzyCMeans, check_centres
 from paperlib.clustering.rows import Data, to_blocks
-from paperlib.clustering.sampling import coreset
+from paperlib.clustering.sampling import SAMPLE, stand_ins
 from paperlib.compiled import Array
 
 MAX_COVARIANCES = 20_000_000  # clusters × features²
@@ -83,10 +83,10 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
 
         blocks = few = to_blocks(rows, w, units)
         variances = _variances(blocks)
-        some, their_weights, size = rows, w, max(SAMPLE, 200 * c, 20 * c * d)
-        if n > 2 * size and isinstance(self.init, str):
-            kept, their_weights = coreset(rows, w, units, c, size, rng)
-            some = rows[kept]
+        some, their_weights = rows, w
+        if isinstance(self.init, str):
+            some, their_weights = stand_ins(rows, w, units, c, rng, max(SAMPLE, 20 * c * d))
+        if some is not rows:
             few = to_blocks(some, their_weights, units)
         starts = self._starts(some, their_weights, variances, rng)
         runs = [self._run(few, start, variances) for start in starts]

@@ -5,32 +5,20 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
 
 from paperlib.checks import Seed, choice, generator, number, whole_number
-from paperlib.clustering.base import FuzzyClusterer, check_m
+from paperlib.clustering.base import FuzzyClusterer
 from paperlib.clustering.compiling import Model
-from paperlib.clustering.iteration import (
-    Problem,
-    State,
-    converge,
-    random_partition_centres,
-    squared_spread,
-)
+from paperlib.clustering.fuzzifier import FIRM_M, Cells, centres_coincide, fuzzifiers, too_soft
+from paperlib.clustering.iteration import Problem, State, converge, random_partition_centres
 from paperlib.clustering.models import KERNELS, Euclidean
-from paperlib.clustering.outliers import FEW
-from paperlib.clustering.rows import Data, Labels, to_blocks
-from paperlib.clustering.sampling import coreset, spread_out
-from paperlib.clustering.strays import DIFFUSE, medians, widened
-from paperlib.clustering.swaps import search_swaps, settle, survey
+from paperlib.clustering.rows import Data, to_blocks
+from paperlib.clustering.sampling import spread_out, stand_ins
+from paperlib.clustering.strays import DIFFUSE, GROUP, rehomed, widened
+from paperlib.clustering.swaps import search_swaps
 from paperlib.compiled import Array
-
-LEAST_M = 1 + 1 / 128
-HARD_M = 1.13  # as good as hard clusters
-APART = 0.1  # centres coincide when closer than this share of the data's spread around them
-SAMPLE = 10_000  # rows to search on, or 200 for each cluster if that is more
 
 
 class FuzzyCMeans(FuzzyClusterer):
@@ -42,9 +30,11 @@ class FuzzyCMeans(FuzzyClusterer):
     ----------
     n_clusters : the number of clusters, c.
     m : the fuzzifier, above 1. "auto" starts at 2, or lower for many features. It halves m - 1
-        while two centres coincide, or hard clusters would fit clearly better.
-    swaps : the search ends when this many swaps in a row have failed; 0 turns it off.
-        "auto" is 16 + 2c, or 0 when `init` gives the centres.
+        while two centres coincide, or hard clusters would fit clearly better. It also gives a
+        small, far cluster a centre that only halves a cloud, even if J is then higher.
+    swaps : the search ends when this many swaps in a row have failed, and a third as many detours
+        uphill; sooner if none is promising. "auto" is 5 + c/4, or 0 when `init` gives the centres.
+        At 0 there is no search, and every step is the plain update, with no leaps.
     init : "k-means++", "random" (a random membership matrix), or c × d centres.
     max_iter, tol : the last run of updates stops after `max_iter`, or when no centre moves as
         much as `tol` times the data's spread around the centres.
@@ -114,16 +104,16 @@ class FuzzyCMeans(FuzzyClusterer):
         """The first model that suits the rows, its last state, and whether its centres coincide."""
         init = self._checked_init(c, X.shape[1])
         init_is_spread_out = isinstance(init, str) and init == "k-means++"
-        usual = 16 + 2 * c if isinstance(init, str) else 0
+        usual = 5 + c // 4 if isinstance(init, str) else 0
         swaps = usual if self.swaps == "auto" else self.swaps
         patience = whole_number('swaps, unless "auto",', swaps, 0, 1_000_000)
-        stop = whole_number("max_iter", self.max_iter, 0, 10**9), number("tol", self.tol, 0)
+        whole_number("max_iter", self.max_iter, 0, 10**9)
+        number("tol", self.tol, 0)
         rng = generator("random_state", self.random_state)
 
-        some, weights, size = X, w, max(SAMPLE, 200 * c)
-        if len(X) > 2 * size and (patience or init_is_spread_out):
-            kept, weights = coreset(X, w, self._units, c, size, rng)
-            some = X[kept]
+        some, weights = X, w
+        if patience or init_is_spread_out:
+            some, weights = stand_ins(X, w, self._units, c, rng)
         blocks = to_blocks(X, w, self._units)
         few = blocks if some is X else to_blocks(some, weights, self._units)
         self.n_passes_ = float(some is not X)
@@ -138,20 +128,36 @@ class FuzzyCMeans(FuzzyClusterer):
                 V = random_partition_centres(sample, c, rng)
             if patience:
                 V = search_swaps(sample, V, patience, rng).V
-            model, V = self._tuned(sample, V, some, weights, patience > 0)
-            sample.model = model
-            state, whole = converge(sample, V, *stop), Problem(blocks, model)
-            coincide = centres_coincide(sample, state.V)
-            suits = tried == len(models) or not (
-                coincide or (patience and too_soft(sample, state.V))
-            )
+            sample.model, V = self._tuned(sample, V, some, weights, patience > 0)
+            state, whole = self._run(sample, V), Problem(blocks, sample.model)
+            cells = Cells.of(sample, state.V)
+            coincide = blurred = centres_coincide(cells)
+            if patience and len(models) > 1 and c > 1 and not coincide:
+                state, blurred = self._reviewed(sample, state, cells, some, weights)
+            suits = tried == len(models) or not blurred
             if suits and some is not X:
-                state = converge(whole, state.V, *stop)
-                coincide = centres_coincide(sample, state.V)
-            self.n_passes_ += whole.passes + sample.passes * len(some) / len(X)
+                state = self._run(whole, state.V)
+                coincide = centres_coincide(Cells.of(sample, state.V))
+            searching = (sample.passes + cells.hard.passes) * len(some) / len(X)
+            self.n_passes_ += searching + whole.passes
             if suits and not coincide:
                 break
-        return model, state, coincide
+        return sample.model, state, coincide
+
+    def _reviewed(
+        self, problem: Problem, state: State, cells: Cells, X: Data, w: Array | None
+    ) -> tuple[State, bool]:
+        """The state, with a centre for any small cluster that J wrote off; and if m is too high."""
+        usual = np.average(cells.errors, weights=problem.weights)
+        if np.count_nonzero(cells.errors[: len(X)] > DIFFUSE * usual) >= GROUP:
+            w = np.ones(len(X)) if w is None else w
+            if (V := rehomed(state.V, X, w, self._units)) is not state.V:
+                state = self._run(problem, V)
+                return state, rehomed(state.V, X, w, self._units) is not state.V  # lost again
+        return state, problem.model.m > FIRM_M and too_soft(cells)
+
+    def _run(self, problem: Problem, V: Array) -> State:
+        return converge(problem, V, self.max_iter, self.tol, leaps=self._searches())
 
     def _checked_init(self, c: int, d: int) -> str | Array:
         if isinstance(self.init, str):
@@ -214,67 +220,3 @@ def check_centres(init: ArrayLike, c: int, d: int) -> Array:
     if V.shape != (c, d):
         raise ValueError(f"init must hold {c} centres of {d} features, not shape {V.shape}")
     return V
-
-
-def fuzzifiers(m: float | str, X: Data, w: Array | None) -> list[float]:
-    """The values of m to try in turn.
-
-    "auto" starts at 2, or near the m at which shuffled data of this size lose their clusters
-    (Schwämmle and Jensen, 2010). Above it, real clusters blur too.
-    """
-    if not (isinstance(m, str) and m == "auto"):
-        return [check_m(m)]
-    n, d = len(X) if w is None else max(w.sum(), np.count_nonzero(w)), X.shape[1]
-    excess = (1418 / n + 22.05) / d**2 + (12.33 / n + 0.243) * d ** (-0.0406 * np.log(n) - 0.1134)
-    if excess > 0.35:  # few features, where the limit is not sharp: 2 and 1.5 need no slow powers
-        excess = 1 if excess > 0.7 else 0.5
-    ms = [round(1 + float(np.clip(excess, 0.02, 1)), 2)]
-    while ms[-1] > LEAST_M:
-        ms.append((1 + ms[-1]) / 2)
-    return ms
-
-
-def too_soft(problem: Problem, V: Array) -> bool:
-    """Would hard clusters fit clearly better? At a large m, a small cluster loses its centre.
-
-    They are sought from V, and with the least needed centre moved to three badly served rows.
-    """
-    if problem.model.m <= HARD_M or len(V) == 1:
-        return False
-    hard = Problem(problem.blocks, problem.model._replace(m=1.001))
-    need, _, errors = survey(hard, V)
-    clearly = np.clip(1 + 0.4 / V.shape[1], 1.1, 1.2)  # with few features, any cut gains more
-    to_beat, cumulative = errors @ hard.weights / clearly, (errors**2 * hard.weights).cumsum()
-    trials = np.tile(V, (4, 1, 1))
-    picks = cumulative.searchsorted(np.array([0.2, 0.5, 0.8]) * cumulative[-1])
-    trials[1:, need.argmin()] = hard.rows(picks)
-    ends = (settle(hard, trial, to_beat) for trial in trials)
-    found = any(to_beat > end.J and not _holds_noise(hard, end.V) for end in ends)
-    problem.passes += 1 + hard.passes
-    return found
-
-
-def _holds_noise(hard: Problem, V: Array) -> bool:
-    """Is a cluster a lone row, or far more diffuse than most? Hard centres chase noise."""
-    _, labels, errors = survey(hard, V)
-    overall = medians(errors, np.zeros_like(labels), hard.weights)[0]
-    diffuse = medians(errors, labels, hard.weights).max() > DIFFUSE * overall > 0
-    return bool(diffuse or np.bincount(labels, hard.weights > 0).min() <= FEW)
-
-
-def centres_coincide(problem: Problem, V: Array) -> bool:
-    """Is a centre nearer to another than APART times the spread of the two's rows around them?"""
-    if len(V) == 1:
-        return False
-    gaps, pairs = KDTree(V).query(V, k=2)  # each centre, and its nearest neighbour
-    return bool((gaps[:, 1] <= APART * _spreads(problem, V, pairs)).any())
-
-
-def _spreads(problem: Problem, V: Array, pairs: Labels) -> Array:
-    """For each pair of clusters, the root mean square distance of their rows from their centres."""
-    model, w = problem.model, problem.weights
-    all_but_hard = Problem(problem.blocks, model._replace(m=1.001))
-    _, labels, least_D = survey(all_but_hard, V)
-    errors, masses = np.bincount(labels, w * least_D, len(V)), np.bincount(labels, w, len(V))
-    usual_D = errors[pairs].sum(axis=1) / np.maximum(masses[pairs].sum(axis=1), 1e-300)
-    return np.sqrt([squared_spread(model, D) for D in usual_D])

@@ -13,8 +13,9 @@ from sklearn.exceptions import ConvergenceWarning
 from paperlib.checks import Seed, choice, flag, generator
 from paperlib.clustering.base import FuzzyClusterer, check_m
 from paperlib.clustering.compiling import Model
-from paperlib.clustering.fcm import APART, FuzzyCMeans
+from paperlib.clustering.fcm import FuzzyCMeans
 from paperlib.clustering.fitness import objective
+from paperlib.clustering.fuzzifier import APART
 from paperlib.clustering.iteration import Problem, converge
 from paperlib.clustering.models import MODELS, Euclidean
 from paperlib.clustering.possibilistic import PossibilisticFuzzyCMeans

@@ -1,12 +1,14 @@
 """The alternating iteration that every model shares, on blocks in standard units."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paperlib.clustering.acceleration import MEMORY, leap
 from paperlib.clustering.arithmetic import add_moments, raised_to
 from paperlib.clustering.compiling import Model, as_floats
 from paperlib.clustering.equations import (
@@ -21,6 +23,8 @@ from paperlib.clustering.rows import Labels, Units, in_pieces, to_blocks
 from paperlib.compiled import Array, kernel, rule
 from paperlib.compiled.lanes import matrix
 
+SMALL = 2**20  # operations: so few that even planning for threads would show
+
 
 class State(NamedTuple):
     """Centres V after `steps` updates, with their objective J."""
@@ -28,7 +32,7 @@ class State(NamedTuple):
     V: Array
     J: float
     steps: int
-    moved: float  # the longest move of the last update, squared
+    moved: float  # the longest move of the latest plain update worked out, squared
     usual_D: float  # before that update: J for each unit of the rows' weight on the centres
 
 
@@ -57,24 +61,50 @@ class Problem:
 
 
 def iterate(problem: Problem, V: Array) -> Iterator[State]:
-    """The start, then the state after each update, without end."""
-    V, steps, moved, usual_D = np.ascontiguousarray(V, float), 0, np.inf, 0.0
-    update = _update_in_one_call if len(problem.blocks) == 1 else _update
-    while True:
-        problem.passes += 1
-        following, J, move, usual = update(problem.blocks, V, problem.model)
+    """The start, then the state after each plain update, without end."""
+    V, moved, usual_D = np.ascontiguousarray(V, float), np.inf, 0.0
+    for steps in itertools.count():
+        following, J, move, usual = advance(V, sweep(problem, V))
         yield State(V, J, steps, moved, usual_D)
-        V, steps, moved, usual_D = following, steps + 1, move, usual
+        V, moved, usual_D = following, move, usual
 
 
-def converge(problem: Problem, V: Array, max_iter: int, tol: float = 0) -> State:
+def accelerate(problem: Problem, V: Array) -> Iterator[State]:
+    """Like `iterate`, but by leaps. One that would raise J is shortened, or else not taken."""
+    V = np.ascontiguousarray(V, float)
+    memory, remembered, totals = np.empty((2, MEMORY, V.size)), 0, sweep(problem, V)
+    plain, J, moved, usual_D = advance(V, totals)
+    target = plain
+    for steps in itertools.count():
+        yield State(V, J, steps, moved, usual_D)
+        V0, totals0, J0 = V, totals, J
+        for V in _fallbacks(V0, target, plain) if remembered else [plain]:
+            totals = sweep(problem, V)
+            plain, J, moved, usual_D = advance(V, totals)
+            if J <= J0:
+                break
+            remembered = 0
+        target, remembered = leap(memory, remembered, V0, totals0, V, totals)
+
+
+def _fallbacks(V: Array, target: Array, plain: Array) -> Iterator[Array]:
+    yield target
+    yield V + 0.3 * (target - V)
+    yield plain
+
+
+def converge(
+    problem: Problem, V: Array, max_iter: int, tol: float = 0, leaps: bool = False
+) -> State:
     """Update `max_iter` times, or until no centre moves `tol` times the spread around them."""
-    for state in iterate(problem, V):
-        if state.steps >= max_iter or (tol and state.moved == 0):
-            break
-        if tol and state.moved < tol * tol * squared_spread(problem.model, state.usual_D):
-            break
-    return state
+    states = accelerate(problem, V) if leaps else iterate(problem, V)
+    return next(state for state in states if has_ended(problem.model, state, max_iter, tol))
+
+
+def has_ended(model: Model, state: State, max_iter: int, tol: float) -> bool:
+    if state.steps >= max_iter:
+        return True
+    return tol > 0 and state.moved <= tol * tol * squared_spread(model, state.usual_D)
 
 
 def random_partition_centres(problem: Problem, c: int, rng: np.random.Generator) -> Array:
@@ -87,16 +117,25 @@ def random_partition_centres(problem: Problem, c: int, rng: np.random.Generator)
     return advance(np.zeros((c, d)), totals)[0]
 
 
-def _update(blocks: Array, V: Array, model: Model) -> tuple[Array, float, float, float]:
-    work = len(V) * blocks.shape[2] * (blocks.shape[1] + 16)
-    parts = in_pieces(lambda part: _sweep(blocks[part], V, model), len(blocks), work)
-    return advance(V, sum(parts[1:], parts[0]))
+def sweep(problem: Problem, V: Array) -> Array:
+    """One pass over the rows, for the totals of `_sweep`."""
+    problem.passes += 1
+    return summed(_sweep, problem, V)
 
 
-@rule
-def _update_in_one_call(blocks: Array, V: Array, model: Model) -> tuple[Array, float, float, float]:
-    """For few rows, where calls from Python take as long as the arithmetic."""
-    return advance(V, _sweep(blocks, V, model))
+def summed(totals: Callable[..., Array], problem: Problem, V: Array, *each_block: Array) -> Array:
+    """Call `totals(blocks, V, model, *each_block)` on threads, if that pays, and add them up."""
+    blocks, model = problem.blocks, problem.model
+    count, height, length = blocks.shape
+    work = len(V) * length * (height + 16)
+    if count * work < SMALL:
+        return totals(blocks, V, model, *each_block)
+    parts = in_pieces(
+        lambda part: totals(blocks[part], V, model, *(each[part] for each in each_block)),
+        count,
+        work,
+    )
+    return sum(parts[1:], parts[0])
 
 
 @rule

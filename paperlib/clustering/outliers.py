@@ -1,5 +1,7 @@
 """Lone rows so far from the rest that each would take a centre, as after a slip in typing."""
 
+from math import ceil
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,14 +10,17 @@ from paperlib.compiled import Array
 
 Flags = NDArray[np.bool_]
 BULK = 0.9  # the share of the rows whose distance from the middle is the data's radius
-FAR, FEW = 3, 2  # beyond so many radii, a group of so few rows is no cluster ...
-WILD, SEVERAL = 1000, 9  # ... and beyond so many, nor is a group of these
+FAR, SEVERAL = 3, 9  # beyond so many radii, a group of so few rows is no cluster ...
+FEW, WILD = 2, 1000  # ... unless more than so few lie close together, within so many radii
 SAMPLE = 2000  # rows that fix the middle and the radius
 TRIED = 300  # of the furthest rows
 
 
 def find_outliers(X: Data, w: Array | None) -> Flags:
-    """Which rows are far from the data's middle, with hardly another within half that distance."""
+    """Which rows are far from the data's middle, with hardly another near them.
+
+    A row's group is the rows within half of its distance from the middle.
+    """
     flags = np.zeros(len(X), bool)
     copies = None if w is None else w / min(w[w > 0].mean(), 1)  # shares still stand for whole rows
     with np.errstate(all="ignore"):
@@ -34,8 +39,11 @@ def find_outliers(X: Data, w: Array | None) -> Flags:
         Z = np.clip(units.standard(X[outer]), -1e100, 1e100)
     weights = np.ones(len(outer)) if copies is None else copies[outer]
     for j, z in zip(outer[:TRIED], Z, strict=False):
-        group = weights[((Z - z) ** 2).sum(axis=1) <= z @ z / 4].sum()
-        flags[j] = r[j] > FAR and group < 0.5 + (SEVERAL if r[j] > WILD else FEW)
+        if r[j] <= FAR:
+            break
+        gaps = ((Z - z) ** 2).sum(axis=1)
+        group, close = weights @ (gaps <= z @ z / 4), weights @ (gaps <= (FAR / 2) ** 2)
+        flags[j] = group < SEVERAL + 0.5 and (close < FEW + 0.5 or r[j] > WILD)
     if w is not None:
         flags |= (w == 0) & (r > WILD)
     return flags
@@ -46,7 +54,7 @@ def _bulk(X: Data, w: Array | None) -> tuple[Array, float, float]:
     counted = np.arange(len(X)) if w is None else np.flatnonzero(w)
     if len(counted) > SAMPLE:
         counted = counted[np.random.default_rng(0).integers(len(counted), size=SAMPLE)]
-    some, weights = X[counted].astype(float), np.ones(len(counted)) if w is None else w[counted]
+    some, weights = X[counted].astype(float), None if w is None else w[counted]
     middle = _quantile(some, weights, 0.5)
     offsets = abs(some - middle)
     unit = _quantile(offsets.max(axis=1, keepdims=True), weights, BULK)[0]  # so squares stay finite
@@ -54,7 +62,9 @@ def _bulk(X: Data, w: Array | None) -> tuple[Array, float, float]:
     return middle, unit * np.sqrt(_quantile(r2, weights, BULK)[0]), unit * np.sqrt(r2.max())
 
 
-def _quantile(columns: Array, w: Array, share: float) -> Array:
+def _quantile(columns: Array, w: Array | None, share: float) -> Array:
+    if w is None:
+        return np.sort(columns, axis=0)[ceil(share * len(columns)) - 1]
     order, each = columns.argsort(axis=0), np.arange(columns.shape[1])
     place = (w[order].cumsum(axis=0) >= share * w.sum()).argmax(axis=0)
     return columns[order[place, each], each]

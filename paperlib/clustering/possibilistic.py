@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
@@ -16,7 +15,8 @@ from paperlib.clustering.fcm import KernelFuzzyCMeans
 from paperlib.clustering.iteration import Problem, State, converge
 from paperlib.clustering.models import Possibilistic
 from paperlib.clustering.rows import Data, Labels, nearest, to_blocks
-from paperlib.clustering.strays import DIFFUSE, medians
+from paperlib.clustering.sampling import stand_ins
+from paperlib.clustering.strays import DIFFUSE, medians, nearest_others
 from paperlib.compiled import Array
 
 AUTO_A = 0.1 * 4.0 ** np.arange(6)
@@ -101,7 +101,7 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
         if automatic:
             state = self._run_choosing_a(problem, V, rows, w, np.sqrt(r2 / usual[labels]))
         else:
-            state = converge(problem, V, self.max_iter, self.tol)
+            state = self._run(problem, V)
 
         self._model = problem.model
         self.model_ = rescaled(self._model, self._units.scale)
@@ -124,16 +124,22 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
         further the rows lie, and wild rows are left out.
         """
         tame = np.where(far > WILD, 0, w)
-        tamed = to_blocks(X, tame, self._units) if (tame != w).any() else problem.blocks
-        runs = []
+        some, weights = stand_ins(X, tame, self._units, len(V), np.random.default_rng(0))
+        few, runs = to_blocks(some, weights, self._units), []
         for a in AUTO_A / max(np.average(far, weights=tame), 1):
             model = problem.model._replace(a=float(a))
-            runs.append((model, converge(Problem(tamed, model), V, self.max_iter, self.tol)))
+            runs.append((model, self._run(Problem(few, model), V)))
             if (_gaps(runs[-1][1].V) >= KEPT_APART * _gaps(V)).all():
                 runs = runs[-1:]
                 break
         problem.model, state = min(runs, key=lambda run: abs(run[1].V - V).max())
+        if some is not X:
+            tamed = to_blocks(X, tame, self._units) if (tame != w).any() else problem.blocks
+            state = self._run(Problem(tamed, problem.model), state.V)
         return state._replace(J=converge(problem, state.V, 0).J)
+
+    def _run(self, problem: Problem, V: Array) -> State:
+        return converge(problem, V, self.max_iter, self.tol, leaps=self._searches())
 
     def _start(self, X: Data, w: Array) -> tuple[float, Array]:
         """m, and centres in standard units."""
@@ -141,8 +147,9 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
         start = KernelFuzzyCMeans(**{name: getattr(self, name) for name in shared})
         start.set_params(set_aside=False)  # they already are
         V = self._units.standard(start.fit(X, sample_weight=w).cluster_centers_)
-        m, overall = start.m_, self._overall_spread(X, w, V)
-        widest = _usual(*nearest(X, self._units, V), w, len(V)).max()
+        labels, r2 = nearest(X, self._units, V)
+        m, overall = start.m_, medians(r2, np.zeros_like(labels), w)[0]
+        widest = _usual(labels, r2, w, len(V)).max()
         if isinstance(self.init, str) and widest > DIFFUSE * overall > 0:
             # A centre may be sitting on widespread noise, which a narrower kernel would not see.
             start.set_params(sigma=NARROW * overall)
@@ -187,4 +194,4 @@ def _usual(labels: Labels, r2: Array, w: Array, c: int) -> Array:
 
 def _gaps(V: Array) -> Array:
     """Each centre's distance from the nearest other."""
-    return KDTree(V).query(V, k=2)[0][:, 1]
+    return nearest_others(V)[0]

@@ -1,19 +1,48 @@
 """A few rows that stand in for many."""
 
+from typing import TypeVar
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from sklearn import config_context
-from sklearn.cluster import kmeans_plusplus
+from scipy.spatial.distance import cdist
 
 from paperlib.clustering.rows import Data, Units, nearest
 from paperlib.compiled import Array
 
+Weights = TypeVar("Weights", Array, Array | None)
+SAMPLE = 10_000  # rows to search on, or 200 for each cluster if that is more
+
 
 def spread_out(Z: Array, w: Array | None, c: int, rng: Generator) -> Array:
     """c rows of Z by k-means++, which favours rows far from those already chosen."""
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        return kmeans_plusplus(Z, c, sample_weight=w, random_state=int(rng.integers(2**32)))[0]
+    w, tries = np.ones(len(Z)) if w is None else w, 2 + int(np.log(c))
+    chosen = [draw(w, rng.random(1))[0]]
+    r2 = cdist(Z[chosen], Z, "sqeuclidean")[0]
+    for quantiles in rng.random((c - 1, tries)):
+        picks = draw(w * r2, quantiles)
+        with_each = np.minimum(cdist(Z[picks], Z, "sqeuclidean"), r2)
+        best = (with_each @ w).argmin()
+        r2 = with_each[best]
+        chosen.append(picks[best])
+    return Z[chosen]
+
+
+def draw(chances: Array, quantiles: Array) -> NDArray[np.intp]:
+    """The rows at some quantiles of the chances. Uniform quantiles make a random draw."""
+    cumulative = chances.cumsum()
+    return cumulative.searchsorted(quantiles * cumulative[-1])
+
+
+def stand_ins(
+    X: Data, w: Weights, units: Units, c: int, rng: Generator, least: int = SAMPLE
+) -> tuple[Data, Weights]:
+    """The rows to search on for c clusters, and their weights: X and w, unless they are many."""
+    size = max(least, 200 * c)
+    if len(X) <= 2 * size:
+        return X, w
+    kept, weights = coreset(X, w, units, c, size, rng)
+    return X[kept], weights
 
 
 def coreset(

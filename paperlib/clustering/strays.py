@@ -7,9 +7,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import entr
 
 from paperlib.clustering.compiling import Model
-from paperlib.clustering.iteration import Problem, converge
-from paperlib.clustering.models import Euclidean
-from paperlib.clustering.rows import Data, Labels, Units, nearest, to_blocks
+from paperlib.clustering.iteration import Problem
+from paperlib.clustering.rows import Data, Labels, Units, nearest
 from paperlib.clustering.swaps import settle
 from paperlib.compiled import Array, rule
 
@@ -27,12 +26,11 @@ def typical_squared_distance(X: Data, w: Array | None, units: Units) -> float:
     """The mean squared distance to the mean, in standard units, with gross outliers left out."""
     typical, weights = 0.0, np.ones(len(X)) if w is None else w
     for _ in range(4):
-        start = np.zeros((1, X.shape[1]))  # one update takes a lone centre to the mean
-        mean = converge(Problem(to_blocks(X, weights, units), Euclidean(2.0)), start, 1)
-        if (spread := mean.J / weights.sum()) <= 1e-24 * typical:
+        mean = weights @ units.standard(X) / weights.sum()
+        r2 = nearest(X, units, mean[None])[1]
+        if (spread := weights @ r2 / weights.sum()) <= 1e-24 * typical:
             break  # only copies of one row are left
-        typical = spread
-        outliers = nearest(X, units, mean.V)[1] > OUTLIER**2 * typical
+        typical, outliers = spread, r2 > OUTLIER**2 * spread
         if not weights[outliers].any():
             break
         weights = np.where(outliers, 0.0, weights)
@@ -74,7 +72,8 @@ def widened(
 def rehomed(V: Array, X: Data, w: Array, units: Units) -> Array:
     """V, with any centre that only halves a cloud moved to a tight group of stray rows.
 
-    A kernel writes a small, far cluster off as strays, and spends its centre on a large one.
+    J is a sum over rows, so it can write a small, far cluster off and split a large one instead.
+    V itself is returned if no centre moves.
     """
     for _ in range(len(V) - 1):
         labels, r2 = nearest(X, units, V)
@@ -95,13 +94,19 @@ def rehomed(V: Array, X: Data, w: Array, units: Units) -> Array:
 
 def _halves(V: Array, labels: Labels, r2: Array, w: Array) -> Labels | None:
     """Two neighbouring clusters that one round Gaussian describes better than two, if any."""
-    gaps, pairs = KDTree(V).query(V, k=2)
+    gaps, pairs = nearest_others(V)
     masses = np.bincount(labels, w, len(V))[pairs] + 1e-300
     within = np.bincount(labels, w * r2, len(V))[pairs].sum(axis=1) / masses.sum(axis=1)
     shares = masses / masses.sum(axis=1, keepdims=True)
-    between = shares.prod(axis=1) * gaps[:, 1] ** 2
+    between = shares.prod(axis=1) * gaps**2
     gain = V.shape[1] / 2 * np.log1p(between / (within + 1e-300)) - entr(shares).sum(axis=1)
     return pairs[gain.argmin()] if gain.min() < 0 else None
+
+
+def nearest_others(V: Array) -> tuple[Array, Labels]:
+    """Each centre's distance from the nearest other, and the numbers of the two (c × 2)."""
+    gaps, pairs = KDTree(V).query(V, k=2)
+    return gaps[:, 1], pairs
 
 
 def _are_strays(labels: Labels, r2: Array, w: Array) -> NDArray[np.bool_]:
@@ -116,9 +121,7 @@ def _matter_little(model: Model, r2: Array, w: Array, strays: NDArray[np.bool_])
 def medians(values: Array, labels: Labels, w: Array, c: int = 0) -> Array:
     """The weighted median of each cluster's values, or 0 for a cluster with none."""
     c = max(c, labels.max() + 1)
-    if (
-        len(values) >= 2 * ENOUGH
-    ):  # every row of a small cluster, and an even sample of a large one's
+    if len(values) >= 2 * ENOUGH:  # all of a small cluster, and an even sample of a large one
         steps = np.maximum(np.bincount(labels) // ENOUGH, 1)[labels]
         kept = np.random.default_rng(0).random(len(values)) * steps < 1
         values, labels, w = values[kept], labels[kept], w[kept]

@@ -5,84 +5,147 @@ from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
+from scipy.spatial.distance import cdist
 
 from paperlib.clustering.arithmetic import add_moments, raised_to, two_nearest
 from paperlib.clustering.compiling import Model, power
 from paperlib.clustering.equations import memberships, weight
-from paperlib.clustering.iteration import Problem, State, advance, iterate, measure
-from paperlib.clustering.rows import Labels, in_pieces
+from paperlib.clustering.iteration import Problem, State, accelerate, advance, measure, summed
+from paperlib.clustering.rows import Labels
+from paperlib.clustering.sampling import draw
 from paperlib.compiled import Array, kernel
 from paperlib.compiled.lanes import matrix
 
 GAIN = 1e-4  # a swap must lower J by this share to count as a better optimum
 MAX_STEPS = 200  # updates of one trial
-PROMISE = 0.6  # if no site's benefit reaches this share of a centre's need, only try ...
-LONG_SHOTS = 16  # ... this many swaps
-RIVAL = 1.05  # a second start is searched from if its J is within this factor of the best
-REFINEMENTS = 4  # updates of a proposed site before it is judged
-HORIZON = 20  # a trial ends once this many more updates at its present rate would not do
+HORIZON = 3  # a trial ends once this many more updates at its present rate would not do
+PROMISE = 0.5  # swaps are tried only if some site's benefit is this share of some centre's need
+REFINEMENTS = 3  # updates of a proposed site before it is judged
+SHORTLIST = 64  # of centres, and of sites
+NEAR_MISS = 0.25  # a failed swap that is within so much of J / c is worth a detour ...
+BRIEFLY = 4  # ... which ends when so many swaps in a row have failed
+RIVAL = 1.05  # huddled centres are searched from if their J settles within this factor of the best
 
 
 def search_swaps(problem: Problem, V: Array, patience: int, rng: Generator) -> State:
     """The lowest optimum that swaps find from V, or from the middle of the data."""
-    best = descend(problem, settle(problem, V), patience, rng)
+    best = explore(problem, settle(problem, V, slow=10 * GAIN), patience, rng)
     # In many dimensions J can be lower with the centres huddled, many uphill swaps away.
     huddled = 0.9 * best.V.mean(axis=0) + 0.1 * best.V
     rival = settle(problem, huddled, to_beat=RIVAL * best.J)
     if rival.J < RIVAL * best.J and abs(rival.J - best.J) > GAIN * best.J:
-        rival = descend(problem, rival, patience, rng)
+        rival = descend(problem, rival, BRIEFLY, rng)
     return rival if rival.J < best.J * (1 - GAIN) else best
 
 
-def descend(problem: Problem, best: State, patience: int, rng: Generator) -> State:
-    """Try swaps and keep each that lowers J, until `patience` in a row have failed."""
-    while len(best.V) > 1 and best.J > 0:
-        to_beat = best.J * (1 - GAIN)
-        swapped = islice(proposals(problem, best.V, rng), patience)
-        trials = (settle(problem, V, to_beat) for V in swapped)
-        if (better := next((trial for trial in trials if to_beat > trial.J), None)) is None:
+def explore(problem: Problem, start: State, patience: int, rng: Generator) -> State:
+    """Descend, then take detours uphill: descend again from the swaps that failed narrowly."""
+    failures: list[State] = []
+    best, detours = descend(problem, start, patience, rng, failures), 0
+    while detours < patience // 3:
+        near = [s for s in failures if GAIN * best.J < s.J - best.J < NEAR_MISS * best.J / len(s.V)]
+        if not near:
             break
-        best = better
+        uphill, *failures = sorted(near, key=lambda state: state.J)
+        more: list[State] = []
+        end = descend(problem, settle(problem, uphill.V, slow=GAIN), BRIEFLY, rng, more)
+        detours += 1
+        if end.J < best.J * (1 - GAIN):
+            best, failures, detours = end, failures + more, 0
     return best
 
 
-def settle(problem: Problem, V: Array, to_beat: float = np.inf) -> State:
-    """Iterate until J all but stops falling, or falls too slowly to get below `to_beat`."""
+def descend(
+    problem: Problem, best: State, patience: int, rng: Generator, failures: list | None = None
+) -> State:
+    """Try swaps and keep each that lowers J, until `patience` in a row have failed.
+
+    Those last trials are left in `failures`.
+    """
+    failures = [] if failures is None else failures
+    while len(best.V) > 1 and best.J > 0:
+        to_beat = best.J * (1 - GAIN)
+        failures.clear()
+        for V in islice(proposals(problem, best.V, rng), patience):
+            trial = settle(problem, V, to_beat)
+            if to_beat > trial.J:
+                best = trial
+                break
+            failures.append(trial)
+        else:
+            break
+    return best
+
+
+def settle(problem: Problem, V: Array, to_beat: float = np.inf, slow: float = GAIN / 5) -> State:
+    """Iterate until J falls by less than the share `slow`, or it is clear how it compares."""
     previous = np.inf
-    for state in iterate(problem, V):
+    for state in accelerate(problem, V):
         fall, previous = previous - state.J, state.J
-        hopeless = state.J - HORIZON * fall > to_beat
-        if hopeless or fall <= 0.1 * GAIN * state.J or state.steps == MAX_STEPS:
+        lost = state.J - HORIZON * fall > to_beat
+        won = state.J + 30 * fall < to_beat < np.inf
+        if lost or won or fall <= slow * state.J or state.steps == MAX_STEPS:
             break
     return state
 
 
 def proposals(problem: Problem, V: Array, rng: Generator) -> Iterator[Array]:
     """Copies of V, each with a little-needed centre moved to where J would fall most."""
-    need, labels, terms = survey(problem, V)
-    problem.passes += 1
-    least_need, cumulative = need.min(), (terms * problem.weights).cumsum()
-    promising = True
-    while promising:
-        # Sites: rows drawn in proportion to their term of J, then drawn toward what they serve.
-        picks = cumulative.searchsorted(rng.random(2 * len(V) + 16) * cumulative[-1])
-        sites = problem.rows(picks)
-        for _ in range(REFINEMENTS):
-            sites, benefit = audition(problem, sites, terms)
-            problem.passes += len(sites) / len(V)
-        promising, cells = benefit.max() > PROMISE * least_need, labels[picks]
-        for _ in range(len(V) + 8 if promising else LONG_SHOTS):
-            k, site = need.argmin(), benefit.argmax()
+    need, _, terms = survey(problem, V)
+    spare = need.argsort()[:SHORTLIST]
+    while True:
+        sites, benefit = _sites(problem, len(V), terms, rng)
+        promise = benefit / (need[spare, None] + 1e-15 * benefit.max() + 1e-300)  # of each pair
+        if not promise.max() >= PROMISE:
+            return
+        cells = cdist(sites, V, "sqeuclidean").argmin(axis=1)
+        if np.count_nonzero(promise.max(axis=1) > 1) > 1:
+            yield _all_sure_swaps(V, spare, sites, cells, promise.copy())
+        for _ in range(len(V) // 2 + 6):
+            k, site = divmod(int(promise.argmax()), len(sites))
             swapped = V.astype(float)
-            swapped[k] = sites[site]
+            swapped[spare[k]] = sites[site]
             yield swapped
             # It failed, so look elsewhere: this centre and this neighbourhood drop down the list.
-            need[k] *= rng.uniform(1, 1.6)
-            benefit[cells == cells[site]] *= rng.uniform(0.5, 1)
+            nearby = cells == cells[site]
+            promise[k] *= 0.85
+            promise[:, nearby] *= 0.85
+            promise[k, nearby] = 0
+            if not promise.any():
+                return
+
+
+def _all_sure_swaps(V: Array, spare: Labels, sites: Array, cells: Labels, promise: Array) -> Array:
+    """V after every swap whose benefit exceeds its need, but only one in a neighbourhood."""
+    swapped, between, to_sites = V.astype(float), cdist(V[spare], V), cdist(sites, sites)
+    while promise.max() > 1:
+        k, site = divmod(int(promise.argmax()), len(sites))
+        swapped[spare[k]] = sites[site]
+        reach = np.linalg.norm(sites[site] - V[cells[site]])
+        promise[between[k, spare] <= 1.25 * np.sort(between[k])[1]] = 0
+        promise[:, (cells == cells[site]) | (to_sites[site] < reach)] = 0
+    return swapped
+
+
+def _sites(problem: Problem, c: int, terms: Array, rng: Generator) -> tuple[Array, Array]:
+    """Places for one more centre, and the benefit of each.
+
+    Rows are drawn in proportion to their term of J, and move toward the rows that they would serve.
+    """
+    count = 3 * c // 2 + 8
+    quantiles = (np.arange(count) + rng.random(count)) / count  # evenly, so that none is left out
+    sites, benefit = audition(problem, problem.rows(draw(terms * problem.weights, quantiles)), terms)
+    problem.passes += count / c
+    for _ in range(REFINEMENTS - 1):
+        count = min(max(2 * count // 3, 8), SHORTLIST)
+        sites, benefit = audition(problem, sites[benefit.argsort()[-count:]], terms)
+        problem.passes += count / c
+    return sites, benefit
 
 
 def survey(problem: Problem, V: Array) -> tuple[Array, Labels, Array]:
     """How much J would rise without each centre; each row's nearest centre and its term of J."""
+    problem.passes += 1
     need, labels, terms = _survey(problem.blocks, np.ascontiguousarray(V, float), problem.model)
     return need, labels, terms.ravel()
 
@@ -109,16 +172,13 @@ def _survey(blocks: Array, V: Array, model: Model) -> tuple[Array, Labels, Array
 
 def audition(problem: Problem, sites: Array, terms: Array) -> tuple[Array, Array]:
     """Try each site as one more centre: where an update would take it, and how much J falls."""
-    blocks, model, sites = problem.blocks, problem.model, np.ascontiguousarray(sites, float)
-    J = terms.reshape(len(blocks), -1)
-    cost = len(sites) * blocks.shape[2] * (blocks.shape[1] + 16)
-    parts = in_pieces(lambda b: _site_sums(blocks[b], sites, J[b], model), len(blocks), cost)
-    totals = sum(parts[1:], parts[0])
+    sites = np.ascontiguousarray(sites, float)
+    totals = summed(_site_sums, problem, sites, terms.reshape(len(problem.blocks), -1))
     return advance(sites, totals)[0], totals[:, -1]
 
 
 @kernel
-def _site_sums(blocks: Array, sites: Array, J: Array, model: Model) -> Array:
+def _site_sums(blocks: Array, sites: Array, model: Model, J: Array) -> Array:
     """To a row, all the present centres act as one whose dissimilarity is the row's term of J."""
     (c, d), n = sites.shape, blocks.shape[2]
     totals = np.zeros((c, d + 2))
