@@ -33,7 +33,7 @@ class FuzzyCMeans(FuzzyClusterer):
         while two centres coincide, or hard clusters would fit clearly better. It also gives a
         small, far cluster a centre that only halves a cloud, even if J is then higher.
     swaps : the search ends when this many swaps in a row have failed, and a third as many detours
-        uphill; sooner if none is promising. "auto" is 5 + c/4, or 0 when `init` gives the centres.
+        uphill; sooner if none is promising. "auto" is 3√c, or 0 when `init` gives the centres.
         At 0 there is no search, and every step is the plain update, with no leaps.
     init : "k-means++", "random" (a random membership matrix), or c × d centres.
     max_iter, tol : the last run of updates stops after `max_iter`, or when no centre moves as
@@ -104,7 +104,7 @@ class FuzzyCMeans(FuzzyClusterer):
         """The first model that suits the rows, its last state, and whether its centres coincide."""
         init = self._checked_init(c, X.shape[1])
         init_is_spread_out = isinstance(init, str) and init == "k-means++"
-        usual = 5 + c // 4 if isinstance(init, str) else 0
+        usual = int(3 * c**0.5) if isinstance(init, str) else 0
         swaps = usual if self.swaps == "auto" else self.swaps
         patience = whole_number('swaps, unless "auto",', swaps, 0, 1_000_000)
         whole_number("max_iter", self.max_iter, 0, 10**9)

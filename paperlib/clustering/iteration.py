@@ -45,10 +45,10 @@ class Problem:
     passes: float = 0  # over the rows, each finding their distances to c centres
 
     @classmethod
-    def of(cls, X: ArrayLike, model: Model) -> "Problem":
+    def of(cls, X: ArrayLike, model: Model, w: Array | None = None) -> "Problem":
         """The problem of the rows of X, in their own units, under one of the package's models."""
         rows = np.asarray(X, float)
-        return cls(to_blocks(rows, None, Units(np.zeros(rows.shape[1]), 1.0)), as_floats(model))
+        return cls(to_blocks(rows, w, Units(np.zeros(rows.shape[1]), 1.0)), as_floats(model))
 
     @property
     def weights(self) -> Array:

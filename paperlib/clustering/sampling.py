@@ -7,11 +7,14 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
+from paperlib.clustering.iteration import Problem, State, squared_spread
 from paperlib.clustering.rows import Data, Units, nearest
 from paperlib.compiled import Array
 
 Weights = TypeVar("Weights", Array, Array | None)
 SAMPLE = 10_000  # rows to search on, or 200 for each cluster if that is more
+SIDE = 0.8  # of a grid's box, in standard deviations of the rows around their centres
+BOXES = 12  # for each cluster, at least
 
 
 def spread_out(Z: Array, w: Array | None, c: int, rng: Generator) -> Array:
@@ -43,6 +46,29 @@ def stand_ins(
         return X, w
     kept, weights = coreset(X, w, units, c, size, rng)
     return X[kept], weights
+
+
+def merged(problem: Problem, state: State) -> Problem:
+    """The problem with the rows in each box of a fine grid as one, at their mean.
+
+    Unlike a sample, that adds no noise. It only pays with few features and many rows for each
+    centre; otherwise the problem itself is returned.
+    """
+    (c, d), w = state.V.shape, problem.weights
+    side = SIDE * np.sqrt(squared_spread(problem.model, state.usual_D) / d)
+    if d > 4 or len(w) < 3 * BOXES * c or len(w) * c < 20_000 or not side > 1e-12:
+        return problem
+    features = problem.blocks[:, :d].transpose(1, 0, 2).reshape(d, -1)
+    names = np.pi ** np.arange(d) @ np.floor(features / side)  # no two boxes share one
+    box = np.unique(names, return_inverse=True)[1]
+    mass = np.bincount(box, w)
+    if not BOXES * c <= np.count_nonzero(mass) <= len(w) / 2:
+        return problem
+    means = (
+        np.transpose([np.bincount(box, w * x) for x in features])
+        / np.maximum(mass, 1e-300)[:, None]
+    )
+    return Problem.of(means, problem.model, mass)
 
 
 def coreset(

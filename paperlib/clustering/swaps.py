@@ -12,7 +12,7 @@ from paperlib.clustering.compiling import Model, power
 from paperlib.clustering.equations import memberships, weight
 from paperlib.clustering.iteration import Problem, State, accelerate, advance, measure, summed
 from paperlib.clustering.rows import Labels
-from paperlib.clustering.sampling import draw
+from paperlib.clustering.sampling import draw, merged
 from paperlib.compiled import Array, kernel
 from paperlib.compiled.lanes import matrix
 
@@ -29,13 +29,19 @@ RIVAL = 1.05  # huddled centres are searched from if their J settles within this
 
 def search_swaps(problem: Problem, V: Array, patience: int, rng: Generator) -> State:
     """The lowest optimum that swaps find from V, or from the middle of the data."""
-    best = explore(problem, settle(problem, V, slow=10 * GAIN), patience, rng)
+    start = settle(problem, V, slow=100 * GAIN)
+    coarse = merged(problem, start)
+    best = explore(coarse, settle(coarse, start.V, slow=10 * GAIN), patience, rng)
     # In many dimensions J can be lower with the centres huddled, many uphill swaps away.
     huddled = 0.9 * best.V.mean(axis=0) + 0.1 * best.V
-    rival = settle(problem, huddled, to_beat=RIVAL * best.J)
+    rival = settle(coarse, huddled, to_beat=RIVAL * best.J)
     if rival.J < RIVAL * best.J and abs(rival.J - best.J) > GAIN * best.J:
-        rival = descend(problem, rival, BRIEFLY, rng)
-    return rival if rival.J < best.J * (1 - GAIN) else best
+        rival = descend(coarse, rival, BRIEFLY, rng)
+    best = rival if rival.J < best.J * (1 - GAIN) else best
+    if coarse is problem:
+        return best
+    problem.passes += coarse.passes * coarse.blocks.size / problem.blocks.size
+    return descend(problem, settle(problem, best.V, slow=GAIN), min(patience, BRIEFLY), rng)
 
 
 def explore(problem: Problem, start: State, patience: int, rng: Generator) -> State:
@@ -134,7 +140,9 @@ def _sites(problem: Problem, c: int, terms: Array, rng: Generator) -> tuple[Arra
     """
     count = 3 * c // 2 + 8
     quantiles = (np.arange(count) + rng.random(count)) / count  # evenly, so that none is left out
-    sites, benefit = audition(problem, problem.rows(draw(terms * problem.weights, quantiles)), terms)
+    sites, benefit = audition(
+        problem, problem.rows(draw(terms * problem.weights, quantiles)), terms
+    )
     problem.passes += count / c
     for _ in range(REFINEMENTS - 1):
         count = min(max(2 * count // 3, 8), SHORTLIST)
