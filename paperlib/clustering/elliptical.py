@@ -27,6 +27,8 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
 
     It starts from `FuzzyCMeans` on the features as they are, standardised, and with the clusters
     made round, and keeps the lowest objective. A run stops before it would empty a cluster.
+    The updates weigh rows by u^m, so one need not lower the objective. A constant feature is left
+    out. A pass takes time in proportion to n·c·d².
 
     Parameters
     ----------
@@ -36,7 +38,8 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
         by less than `tol`.
     set_aside : as in `FuzzyCMeans`.
     shrinkage : each covariance is estimated as if it had this many more rows, shaped like the
-        average cluster. "auto" is 1 + d/4 for d features.
+        average cluster. "auto" is 1 + d/4 for d features. Beside it, weights that average less than 1
+        are scaled to average 1.
 
     Attributes
     ----------

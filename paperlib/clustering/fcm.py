@@ -170,13 +170,17 @@ class KernelFuzzyCMeans(FuzzyCMeans):
 
     Parameters
     ----------
-    kernel : "gaussian", "cauchy", "hypertangent", "log", or a model of your own. Its class takes
-        `m` and `sigma` from here; an instance brings its own.
-    sigma : σ, as in K = exp(-squared distance / σ). "auto" searches at twice the mean squared
-        distance to the data's mean, and then widens the kernel as far as stray rows allow: on
-        clean data, until it is all but FCM. The value is kept in `sigma_`.
+    kernel : with s the squared distance over σ, the dissimilarity is 2(1 - exp(-s)) for "gaussian",
+        2s/(1 + s) for "cauchy", 2 tanh s for "hypertangent" and 2 log(1 + s) for "log". Paper A
+        names all four, but only the first form is its own. Or a model of yours: its class takes
+        `m` and `sigma` from here, and an instance brings its own.
+    sigma : σ. "auto" searches at twice the mean squared distance to the data's mean. A kernel also
+        discounts the far side of a broad cluster, so the last run widens σ 256, 16 or 4 times, if
+        stray rows then make up at most a tenth of J and capture no centre. On clean data it is all
+        but FCM. The value is kept in `sigma_`.
 
-    Everything else is as in `FuzzyCMeans`.
+    Everything else is as in `FuzzyCMeans`. A centre that no row pulls on stays where it is. Noise
+    that fills ten times the clusters' width can take a centre: use `PossibilisticFuzzyCMeans`.
     """
 
     def __init__(

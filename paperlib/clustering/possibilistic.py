@@ -40,7 +40,8 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
     max_iter, tol, set_aside : as in `FuzzyCMeans`, for the start and for the run on J.
     a, b : the weights of membership and typicality. Through `a`, distant rows drag the centres;
         without it, close centres merge. "auto" starts at 0.1, less if rows lie far away, and grows
-        fourfold until the centres stay apart; rows beyond 100 median distances then pull on none.
+        fourfold until each centre keeps 70% of its starting distance from its neighbour; rows
+        beyond 100 median distances then pull on none.
     eta : η, above 1, is to typicality what m is to membership. "auto" is 1 + 2/(d + 2) for d
         features, at which typicality fades faster than the room for noise grows.
     gamma : a squared distance, or one for each cluster: t is a half at D = γ / b. "auto" is four
