@@ -8,60 +8,68 @@ and the step falls short. How the slope changed over the last few moves shows ho
 
 import numpy as np
 
-from paperlib.compiled import Array, kernel
+from paperlib.compiled import Array, in_place
 
 MEMORY = 6  # moves
 
 
-@kernel
+def blank_memory(size: int) -> tuple[Array, ...]:
+    """Room for `leap`: past moves, their turns (changes of slope), and three vectors to work in."""
+    moves, turns = np.empty((MEMORY, size)), np.empty((MEMORY, size))
+    return moves, turns, np.empty(size), np.empty(size), np.empty(MEMORY)
+
+
+@in_place
 def leap(
-    memory: Array, count: int, V0: Array, totals0: Array, V: Array, totals: Array
-) -> tuple[Array, int]:
-    """Remember the move from V0 to V. Return the next centres, and the count of moves remembered.
+    target: Array, memory: tuple, count: int, V0: Array, totals0: Array, V: Array, totals: Array
+) -> int:
+    """Remember the move from V0 to V, write the next centres into `target`, and count the moves.
 
-    `totals` are a sweep's, and `memory` is 2 × MEMORY × V.size. With a count of 0 returned, the
-    next centres are the plain update's.
+    `totals` are a sweep's. The count drops to 0 where J curves down, with no bottom to aim at.
     """
-    (c, d), size = V.shape, V.size
-    moves, turns, newest = memory[0], memory[1], count % MEMORY  # a turn is a change of slope
-    step, mass, share = np.empty(size), np.empty(size), np.empty(MEMORY)
-    curvature = expected = 0.0
-    for i in range(size):
-        k, f = i // d, i % d
-        mass[i] = totals[k, d] + 1e-290
-        step[i] = totals[k, f] - totals[k, d] * V[k, f]  # minus the slope
-        moves[newest, i] = V[k, f] - V0[k, f]
-        turns[newest, i] = totals0[k, f] - totals0[k, d] * V0[k, f] - step[i]
-        curvature += turns[newest, i] * moves[newest, i]
-        expected += turns[newest, i] * (turns[newest, i] / mass[i])
-    count = count + 1 if curvature > 0 else 0  # where J curves down, there is no bottom to aim at
-    stretch, oldest = max(curvature / expected, 1.0) if count else 1.0, max(count - MEMORY, 0)
+    moves, turns, step, mass, share = memory
+    (c, d), move, turn = V.shape, moves[count % MEMORY], turns[count % MEMORY]
+    expected = 0.0  # what move·turn would be if the masses were the curvature
+    for k in range(c):
+        for f in range(d):
+            i = k * d + f
+            mass[i] = totals[k, d] + 1e-290
+            step[i] = totals[k, f] - totals[k, d] * V[k, f]  # minus the slope
+            move[i] = V[k, f] - V0[k, f]
+            turn[i] = totals0[k, f] - totals0[k, d] * V0[k, f] - step[i]
+            expected += turn[i] * (turn[i] / mass[i])
+    if not _dot(move, turn) > 0:
+        return 0
+    stretch, kept = max(_dot(move, turn) / expected, 1.0), count + 1 if count < MEMORY else MEMORY
 
-    # Take out of the slope what the remembered turns explain, ...
-    for t in range(count - 1, oldest - 1, -1):
-        j = t % MEMORY
+    # Take out of the slope what the remembered turns explain, newest first, ...
+    for age in range(kept):
+        j = (count - age) % MEMORY
         share[j] = _dot(moves[j], step) / _dot(moves[j], turns[j])
-        for i in range(size):
-            step[i] -= share[j] * turns[j, i]
+        _add(step, -share[j], turns[j])
     # ... treat the rest as the plain update would, ...
-    for i in range(size):
+    for i in range(len(step)):
         step[i] *= stretch / mass[i]
     # ... and add the moves that go with those turns.
-    for t in range(oldest, count):
-        j = t % MEMORY
-        amount = share[j] - _dot(turns[j], step) / _dot(moves[j], turns[j])
-        for i in range(size):
-            step[i] += amount * moves[j, i]
+    for age in range(kept - 1, -1, -1):
+        j = (count - age) % MEMORY
+        _add(step, share[j] - _dot(turns[j], step) / _dot(moves[j], turns[j]), moves[j])
 
-    following = np.empty((c, d))
-    for i in range(size):
-        following[i // d, i % d] = V[i // d, i % d] + step[i]
-    return following, count
+    for k in range(c):
+        for f in range(d):
+            target[k, f] = V[k, f] + step[k * d + f]
+    return count + 1
 
 
-@kernel
+@in_place
 def _dot(a: Array, b: Array) -> float:
     total = 0.0
     for i in range(len(a)):
         total += a[i] * b[i]
     return total
+
+
+@in_place
+def _add(a: Array, amount: float, b: Array) -> None:
+    for i in range(len(a)):
+        a[i] += amount * b[i]

@@ -11,7 +11,14 @@ from sklearn.utils import check_array
 from paperlib.checks import Seed, choice, generator, number, whole_number
 from paperlib.clustering.base import FuzzyClusterer
 from paperlib.clustering.compiling import Model
-from paperlib.clustering.fuzzifier import FIRM_M, Cells, centres_coincide, fuzzifiers, too_soft
+from paperlib.clustering.fuzzifier import (
+    APART,
+    FIRM_M,
+    Cells,
+    centres_coincide,
+    fuzzifiers,
+    too_soft,
+)
 from paperlib.clustering.iteration import Problem, State, converge, random_partition_centres
 from paperlib.clustering.models import KERNELS, Euclidean
 from paperlib.clustering.rows import Data, to_blocks
@@ -127,7 +134,8 @@ class FuzzyCMeans(FuzzyClusterer):
             else:
                 V = random_partition_centres(sample, c, rng)
             if patience:
-                V = search_swaps(sample, V, patience, rng).V
+                room = 3 * APART if tried < len(models) else 0  # spare an m that will be dropped
+                V = search_swaps(sample, V, patience, rng, room).V
             sample.model, V = self._tuned(sample, V, some, weights, patience > 0)
             state, whole = self._run(sample, V), Problem(blocks, sample.model)
             cells = Cells.of(sample, state.V)

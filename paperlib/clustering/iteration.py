@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from paperlib.clustering.acceleration import MEMORY, leap
+from paperlib.clustering.acceleration import blank_memory, leap
 from paperlib.clustering.arithmetic import add_moments, raised_to
 from paperlib.clustering.compiling import Model, as_floats
 from paperlib.clustering.equations import (
@@ -34,6 +34,10 @@ class State(NamedTuple):
     steps: int
     moved: float  # the longest move of the latest plain update worked out, squared
     usual_D: float  # before that update: J for each unit of the rows' weight on the centres
+
+    def spread(self, model: Model) -> float:
+        """About the root mean square distance of the rows from their centres."""
+        return squared_spread(model, self.usual_D) ** 0.5
 
 
 @dataclass
@@ -72,7 +76,7 @@ def iterate(problem: Problem, V: Array) -> Iterator[State]:
 def accelerate(problem: Problem, V: Array) -> Iterator[State]:
     """Like `iterate`, but by leaps. One that would raise J is shortened, or else not taken."""
     V = np.ascontiguousarray(V, float)
-    memory, remembered, totals = np.empty((2, MEMORY, V.size)), 0, sweep(problem, V)
+    memory, remembered, totals = blank_memory(V.size), 0, sweep(problem, V)
     plain, J, moved, usual_D = advance(V, totals)
     target = plain
     for steps in itertools.count():
@@ -84,7 +88,8 @@ def accelerate(problem: Problem, V: Array) -> Iterator[State]:
             if J <= J0:
                 break
             remembered = 0
-        target, remembered = leap(memory, remembered, V0, totals0, V, totals)
+        target = np.empty(V.shape)
+        remembered = leap(target, memory, remembered, V0, totals0, V, totals)
 
 
 def _fallbacks(V: Array, target: Array, plain: Array) -> Iterator[Array]:
@@ -97,14 +102,12 @@ def converge(
     problem: Problem, V: Array, max_iter: int, tol: float = 0, leaps: bool = False
 ) -> State:
     """Update `max_iter` times, or until no centre moves `tol` times the spread around them."""
-    states = accelerate(problem, V) if leaps else iterate(problem, V)
-    return next(state for state in states if has_ended(problem.model, state, max_iter, tol))
-
-
-def has_ended(model: Model, state: State, max_iter: int, tol: float) -> bool:
-    if state.steps >= max_iter:
-        return True
-    return tol > 0 and state.moved <= tol * tol * squared_spread(model, state.usual_D)
+    for state in accelerate(problem, V) if leaps else iterate(problem, V):
+        if state.steps >= max_iter or (
+            tol and state.moved**0.5 <= tol * state.spread(problem.model)
+        ):
+            break
+    return state
 
 
 def random_partition_centres(problem: Problem, c: int, rng: np.random.Generator) -> Array:

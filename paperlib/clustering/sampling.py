@@ -7,7 +7,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from paperlib.clustering.iteration import Problem, State, squared_spread
+from paperlib.clustering.iteration import Problem, State
 from paperlib.clustering.rows import Data, Units, nearest
 from paperlib.compiled import Array
 
@@ -55,7 +55,7 @@ def merged(problem: Problem, state: State) -> Problem:
     centre; otherwise the problem itself is returned.
     """
     (c, d), w = state.V.shape, problem.weights
-    side = SIDE * np.sqrt(squared_spread(problem.model, state.usual_D) / d)
+    side = SIDE * state.spread(problem.model) / d**0.5
     if d > 4 or len(w) < 3 * BOXES * c or len(w) * c < 20_000 or not side > 1e-12:
         return problem
     features = problem.blocks[:, :d].transpose(1, 0, 2).reshape(d, -1)

@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 
 from paperlib.clustering.arithmetic import add_moments, raised_to, two_nearest
-from paperlib.clustering.compiling import Model, power
+from paperlib.clustering.compiling import Model
 from paperlib.clustering.equations import memberships, weight
 from paperlib.clustering.iteration import Problem, State, accelerate, advance, measure, summed
 from paperlib.clustering.rows import Labels
@@ -19,19 +19,28 @@ from paperlib.compiled.lanes import matrix
 GAIN = 1e-4  # a swap must lower J by this share to count as a better optimum
 MAX_STEPS = 200  # updates of one trial
 HORIZON = 3  # a trial ends once this many more updates at its present rate would not do
-PROMISE = 0.5  # swaps are tried only if some site's benefit is this share of some centre's need
+PROMISE = 0.5  # if no site's benefit is this share of a centre's need, only a few swaps are tried,
+HOPE = 0.25  # and below this share, none
 REFINEMENTS = 3  # updates of a proposed site before it is judged
 SHORTLIST = 64  # of centres, and of sites
-NEAR_MISS = 0.25  # a failed swap that is within so much of J / c is worth a detour ...
-BRIEFLY = 4  # ... which ends when so many swaps in a row have failed
+NEAR_MISS = 0.25  # a failed swap that is within so much of J / c is worth a detour
+BRIEFLY = 4  # swaps: the patience of a detour, and of any other long shot
 RIVAL = 1.05  # huddled centres are searched from if their J settles within this factor of the best
 
 
-def search_swaps(problem: Problem, V: Array, patience: int, rng: Generator) -> State:
-    """The lowest optimum that swaps find from V, or from the middle of the data."""
+def search_swaps(
+    problem: Problem, V: Array, patience: int, rng: Generator, room: float = 0
+) -> State:
+    """The lowest optimum that swaps find from V, or from the middle of the data.
+
+    It takes no detours if two centres are closer than `room` times the spread of the rows.
+    """
     start = settle(problem, V, slow=100 * GAIN)
     coarse = merged(problem, start)
-    best = explore(coarse, settle(coarse, start.V, slow=10 * GAIN), patience, rng)
+    failures: list[State] = []
+    best = descend(coarse, settle(coarse, start.V, slow=10 * GAIN), patience, rng, failures)
+    if failures and pdist(best.V).min() >= room * best.spread(coarse.model):
+        best = explore(coarse, best, failures, patience // 3, rng)
     # In many dimensions J can be lower with the centres huddled, many uphill swaps away.
     huddled = 0.9 * best.V.mean(axis=0) + 0.1 * best.V
     rival = settle(coarse, huddled, to_beat=RIVAL * best.J)
@@ -44,11 +53,12 @@ def search_swaps(problem: Problem, V: Array, patience: int, rng: Generator) -> S
     return descend(problem, settle(problem, best.V, slow=GAIN), min(patience, BRIEFLY), rng)
 
 
-def explore(problem: Problem, start: State, patience: int, rng: Generator) -> State:
-    """Descend, then take detours uphill: descend again from the swaps that failed narrowly."""
-    failures: list[State] = []
-    best, detours = descend(problem, start, patience, rng, failures), 0
-    while detours < patience // 3:
+def explore(
+    problem: Problem, best: State, failures: list[State], patience: int, rng: Generator
+) -> State:
+    """Descend again from swaps that failed narrowly, until `patience` such detours have failed."""
+    detours = 0
+    while detours < patience:
         near = [s for s in failures if GAIN * best.J < s.J - best.J < NEAR_MISS * best.J / len(s.V)]
         if not near:
             break
@@ -99,15 +109,17 @@ def proposals(problem: Problem, V: Array, rng: Generator) -> Iterator[Array]:
     """Copies of V, each with a little-needed centre moved to where J would fall most."""
     need, _, terms = survey(problem, V)
     spare = need.argsort()[:SHORTLIST]
-    while True:
+    promising = True
+    while promising:
         sites, benefit = _sites(problem, len(V), terms, rng)
         promise = benefit / (need[spare, None] + 1e-15 * benefit.max() + 1e-300)  # of each pair
-        if not promise.max() >= PROMISE:
+        if not promise.max() >= HOPE:
             return
+        promising = promise.max() >= PROMISE
         cells = cdist(sites, V, "sqeuclidean").argmin(axis=1)
         if np.count_nonzero(promise.max(axis=1) > 1) > 1:
             yield _all_sure_swaps(V, spare, sites, cells, promise.copy())
-        for _ in range(len(V) // 2 + 6):
+        for _ in range(len(V) // 2 + 6 if promising else BRIEFLY):
             k, site = divmod(int(promise.argmax()), len(sites))
             swapped = V.astype(float)
             swapped[spare[k]] = sites[site]
@@ -162,18 +174,26 @@ def survey(problem: Problem, V: Array) -> tuple[Array, Labels, Array]:
 def _survey(blocks: Array, V: Array, model: Model) -> tuple[Array, Labels, Array]:
     count, _, n = blocks.shape
     (c, d), m = V.shape, model.m
-    need, labels, J = np.zeros(c), np.empty(count * n, np.int64), np.empty((count, n))
+    need, labels, J = np.zeros(c), np.empty(count * n, np.int64), matrix(count, n)
+    largest = matrix(1, n)  # of each row's memberships
     for b in range(count):
         D, w = measure(model, blocks[b][:d], V), blocks[b, d]
         (label, first, second), U = two_nearest(D), memberships(D, m)
         for j in range(n):
-            labels[b * n + j], J[b, j] = label[j], first[j] * power(U[label[j], j], m - 1)
+            labels[b * n + j], largest[0, j] = label[j], U[label[j], j]
+        discount = raised_to(largest, m - 1)
+        for j in range(n):
+            J[b, j] = first[j] * discount[0, j]
+        for k in range(c):
+            for j in range(n):
+                U[k, j] = max(1 - U[k, j], 0.0)
+        rest = raised_to(U, m - 1)  # without centre k, a row's term is divided by this
         for k in range(c):
             rise = 0.0
             for j in range(n):
-                rest = power(max(1 - U[k, j], 0.0), m - 1)
-                without = J[b, j] / rest if J[b, j] < second[j] * rest else second[j]
-                rise += w[j] * (without - J[b, j])
+                term = J[b, j]
+                without = term / rest[k, j] if term < second[j] * rest[k, j] else second[j]
+                rise += w[j] * (without - term)
             need[k] += rise
     return need, labels, J
 
