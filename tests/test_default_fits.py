@@ -69,6 +69,23 @@ def test_a_small_cluster_beside_a_large_one(kind, sizes, d):
     assert ari(y, kind(len(sizes), random_state=0).fit_predict(X)) > 0.99
 
 
+@pytest.mark.parametrize("kind", WEIGHTED[:4])
+@pytest.mark.parametrize(
+    ("n", "d", "far"), [(5000, 2, 20), (5000, 1, 15), (3000, 8, 20), (60_000, 3, 20)]
+)
+def test_ten_rows_far_from_thousands_get_a_centre(kind, n, d, far):
+    X, y = make_blobs([n, 10], centers=far * np.eye(2, d, k=-1), random_state=0)
+    assert ari(y, kind(2, random_state=0).fit_predict(X)) == 1
+
+
+@every_estimator
+@pytest.mark.parametrize("count", [3, 6, 9])
+def test_a_loose_handful_of_far_rows_takes_no_centre(kind, count):
+    handful = np.random.default_rng(count).normal(600, 60, (count, 2))
+    fit = kind(3, random_state=0).fit(np.vstack([BLOBS, handful]))
+    assert ari(CLASSES, fit.labels_[:300]) == 1 and fit.outliers_.sum() == count
+
+
 def test_m_is_not_lowered_to_give_scattered_noise_a_centre():
     rng, truth = np.random.default_rng(0), 8 * np.eye(4, 5)
     X = np.vstack([rng.normal(truth.repeat(120, axis=0)), rng.uniform(-40, 48, (120, 5))])

@@ -13,8 +13,9 @@ from paperlib.checks import Seed, generator, number, whole_number
 from paperlib.clustering.base import FuzzyClusterer, check_m
 from paperlib.clustering.ellipses import Ellipses, Elliptical, collect, update
 from paperlib.clustering.fcm import FuzzyCMeans, check_centres
-from paperlib.clustering.rows import Data, to_blocks
+from paperlib.clustering.rows import Data, Units, to_blocks
 from paperlib.clustering.sampling import SAMPLE, stand_ins
+from paperlib.clustering.strays import rehomed
 from paperlib.compiled import Array
 
 MAX_COVARIANCES = 20_000_000  # clusters × features²
@@ -38,8 +39,8 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
         by less than `tol`.
     set_aside : as in `FuzzyCMeans`.
     shrinkage : each covariance is estimated as if it had this many more rows, shaped like the
-        average cluster. "auto" is 1 + d/4 for d features. Beside it, weights that average less than 1
-        are scaled to average 1.
+        average cluster. "auto" is 1 + d/4 for d features. Beside it, weights that average less
+        than 1 are scaled to average 1.
 
     Attributes
     ----------
@@ -132,9 +133,12 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
         fcm = FuzzyCMeans(self.n_clusters, START_M, self.swaps, self.init, random_state=rng)
         starts = []
         for view in views:
+            seen, back = Z @ view.T, np.linalg.inv(view).T
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                seen = fcm.fit(Z @ view.T, None, w).cluster_centers_
-            starts.append(self._around(blocks, seen @ np.linalg.inv(view).T, view, variances))
+                V = fcm.fit(seen, None, w).cluster_centers_
+            starts.append(self._around(blocks, V @ back, view, variances))
+            if (other := rehomed(V, seen, w, Units(np.zeros(len(view)), 1.0))) is not V:
+                starts.append(self._around(blocks, other @ back, view, variances))
         return starts
 
     def _around(self, blocks: Array, V: Array, view: Array, variances: Array) -> Ellipses:
