@@ -1,7 +1,7 @@
 """The alternating iteration that every model shares, on blocks in standard units."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -78,18 +78,20 @@ def accelerate(problem: Problem, V: Array) -> Iterator[State]:
     V = np.ascontiguousarray(V, float)
     memory, remembered, totals = blank_memory(V.size), 0, sweep(problem, V)
     plain, J, moved, usual_D = advance(V, totals)
-    target = plain
-    for steps in itertools.count():
-        yield State(V, J, steps, moved, usual_D)
+    tries: Iterable[Array] = [plain]
+    yield State(V, J, 0, moved, usual_D)
+    for steps in itertools.count(1):
         V0, totals0, J0 = V, totals, J
-        for V in _fallbacks(V0, target, plain) if remembered else [plain]:
+        for V in tries:
             totals = sweep(problem, V)
             plain, J, moved, usual_D = advance(V, totals)
             if J <= J0:
                 break
             remembered = 0
+        yield State(V, J, steps, moved, usual_D)
         target = np.empty(V.shape)
         remembered = leap(target, memory, remembered, V0, totals0, V, totals)
+        tries = _fallbacks(V, target, plain) if remembered else [plain]
 
 
 def _fallbacks(V: Array, target: Array, plain: Array) -> Iterator[Array]:
@@ -103,9 +105,8 @@ def converge(
 ) -> State:
     """Update `max_iter` times, or until no centre moves `tol` times the spread around them."""
     for state in accelerate(problem, V) if leaps else iterate(problem, V):
-        if state.steps >= max_iter or (
-            tol and state.moved**0.5 <= tol * state.spread(problem.model)
-        ):
+        at_rest = tol > 0 and state.moved**0.5 <= tol * state.spread(problem.model)
+        if at_rest or state.steps >= max_iter:
             break
     return state
 

@@ -40,7 +40,7 @@ def search_swaps(
     failures: list[State] = []
     best = descend(coarse, settle(coarse, start.V, slow=10 * GAIN), patience, rng, failures)
     if failures and pdist(best.V).min() >= room * best.spread(coarse.model):
-        best = explore(coarse, best, failures, patience // 3, rng)
+        best = explore(coarse, best, failures, patience // 2 - 2, rng)
     # In many dimensions J can be lower with the centres huddled, many uphill swaps away.
     huddled = 0.9 * best.V.mean(axis=0) + 0.1 * best.V
     rival = settle(coarse, huddled, to_beat=RIVAL * best.J)
@@ -59,10 +59,9 @@ def explore(
     """Descend again from swaps that failed narrowly, until `patience` such detours have failed."""
     detours = 0
     while detours < patience:
-        near = [s for s in failures if GAIN * best.J < s.J - best.J < NEAR_MISS * best.J / len(s.V)]
-        if not near:
+        if not (near := _near_misses(best, failures)):
             break
-        uphill, *failures = sorted(near, key=lambda state: state.J)
+        uphill, *failures = near
         more: list[State] = []
         end = descend(problem, settle(problem, uphill.V, slow=GAIN), BRIEFLY, rng, more)
         detours += 1
@@ -71,8 +70,18 @@ def explore(
     return best
 
 
+def _near_misses(best: State, failures: list[State]) -> list[State]:
+    """The trials that ended at another optimum, little above the best. The lowest come first."""
+    low, high = best.J * (1 + GAIN), best.J * (1 + NEAR_MISS / len(best.V))
+    return sorted((state for state in failures if low < state.J < high), key=lambda state: state.J)
+
+
 def descend(
-    problem: Problem, best: State, patience: int, rng: Generator, failures: list | None = None
+    problem: Problem,
+    best: State,
+    patience: int,
+    rng: Generator,
+    failures: list[State] | None = None,
 ) -> State:
     """Try swaps and keep each that lowers J, until `patience` in a row have failed.
 
@@ -116,9 +125,11 @@ def proposals(problem: Problem, V: Array, rng: Generator) -> Iterator[Array]:
         if not promise.max() >= HOPE:
             return
         promising = promise.max() >= PROMISE
-        cells = cdist(sites, V, "sqeuclidean").argmin(axis=1)
+        cells, next_cells = cdist(sites, V).argsort(axis=1).T[:2]
         if np.count_nonzero(promise.max(axis=1) > 1) > 1:
             yield _all_sure_swaps(V, spare, sites, cells, promise.copy())
+        # A site next door would take over some of the centre's rows, so that it is missed less.
+        promise[spare[:, None] == next_cells] *= 1.15
         for _ in range(len(V) // 2 + 6 if promising else BRIEFLY):
             k, site = divmod(int(promise.argmax()), len(sites))
             swapped = V.astype(float)
@@ -152,9 +163,8 @@ def _sites(problem: Problem, c: int, terms: Array, rng: Generator) -> tuple[Arra
     """
     count = 3 * c // 2 + 8
     quantiles = (np.arange(count) + rng.random(count)) / count  # evenly, so that none is left out
-    sites, benefit = audition(
-        problem, problem.rows(draw(terms * problem.weights, quantiles)), terms
-    )
+    sites = problem.rows(draw(terms * problem.weights, quantiles))
+    sites, benefit = audition(problem, sites, terms)
     problem.passes += count / c
     for _ in range(REFINEMENTS - 1):
         count = min(max(2 * count // 3, 8), SHORTLIST)
