@@ -187,7 +187,12 @@ def _stability(model: FuzzyClusterer, sample: Sample, rng: Generator) -> Array:
     size = min(math.ceil(0.8 * len(rows)), max(REFIT_ROWS, 40 * c))
     overlaps = np.zeros((REFITS, c))
     for overlap in overlaps:
-        some = rng.permutation(len(rows))[:size]
+        order = rng.permutation(len(rows))
+        some, rest = order[:size], order[size:]
+        lacking = FEWEST - np.bincount(labels[some], minlength=c)  # any fewer pass for outliers
+        some = np.concatenate(
+            [some, *(rest[labels[rest] == k][: max(lacking[k], 0)] for k in range(c))]
+        )
         count = min(c, count_distinct(rows[some], c))
         refit = _unstarted(clone(model)).set_params(n_clusters=count, m=model.m_, random_state=rng)
         if type(model) is FuzzyCMeans and count > 1:  # started as the model was, but afresh

@@ -61,7 +61,7 @@ def merged(problem: Problem, state: State) -> Problem:
     features = problem.blocks[:, :d].transpose(1, 0, 2).reshape(d, -1)
     names = np.pi ** np.arange(d) @ np.floor(features / side)  # no two boxes share one
     box = np.unique(names, return_inverse=True)[1]
-    mass = np.bincount(box, w)
+    mass = np.bincount(box, w).astype(float)
     if not BOXES * c <= np.count_nonzero(mass) <= len(w) / 2:
         return problem
     means = (
