@@ -12,9 +12,10 @@ from sklearn.exceptions import ConvergenceWarning
 from paperlib.checks import Seed, generator, number, whole_number
 from paperlib.clustering.base import FuzzyClusterer, check_m
 from paperlib.clustering.ellipses import Ellipses, Elliptical, collect, update
-from paperlib.clustering.fcm import SAMPLE, FuzzyCMeans, check_centres
-from paperlib.clustering.rows import Data, to_blocks
-from paperlib.clustering.sampling import coreset
+from paperlib.clustering.fcm import FuzzyCMeans, check_centres
+from paperlib.clustering.rows import Data, Units, to_blocks
+from paperlib.clustering.sampling import SAMPLE, stand_ins
+from paperlib.clustering.strays import rehomed
 from paperlib.compiled import Array
 
 MAX_COVARIANCES = 20_000_000  # clusters × features²
@@ -27,6 +28,8 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
 
     It starts from `FuzzyCMeans` on the features as they are, standardised, and with the clusters
     made round, and keeps the lowest objective. A run stops before it would empty a cluster.
+    The updates weigh rows by u^m, so one need not lower the objective. A constant feature is left
+    out. A pass takes time in proportion to n·c·d².
 
     Parameters
     ----------
@@ -36,7 +39,8 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
         by less than `tol`.
     set_aside : as in `FuzzyCMeans`.
     shrinkage : each covariance is estimated as if it had this many more rows, shaped like the
-        average cluster. "auto" is 1 + d/4 for d features.
+        average cluster. "auto" is 1 + d/4 for d features. Beside it, weights that average less
+        than 1 are scaled to average 1.
 
     Attributes
     ----------
@@ -83,10 +87,10 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
 
         blocks = few = to_blocks(rows, w, units)
         variances = _variances(blocks)
-        some, their_weights, size = rows, w, max(SAMPLE, 200 * c, 20 * c * d)
-        if n > 2 * size and isinstance(self.init, str):
-            kept, their_weights = coreset(rows, w, units, c, size, rng)
-            some = rows[kept]
+        some, their_weights = rows, w
+        if isinstance(self.init, str):
+            some, their_weights = stand_ins(rows, w, units, c, rng, max(SAMPLE, 20 * c * d))
+        if some is not rows:
             few = to_blocks(some, their_weights, units)
         starts = self._starts(some, their_weights, variances, rng)
         runs = [self._run(few, start, variances) for start in starts]
@@ -129,9 +133,12 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
         fcm = FuzzyCMeans(self.n_clusters, START_M, self.swaps, self.init, random_state=rng)
         starts = []
         for view in views:
+            seen, back = Z @ view.T, np.linalg.inv(view).T
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                seen = fcm.fit(Z @ view.T, None, w).cluster_centers_
-            starts.append(self._around(blocks, seen @ np.linalg.inv(view).T, view, variances))
+                V = fcm.fit(seen, None, w).cluster_centers_
+            starts.append(self._around(blocks, V @ back, view, variances))
+            if (other := rehomed(V, seen, w, Units(np.zeros(len(view)), 1.0))) is not V:
+                starts.append(self._around(blocks, other @ back, view, variances))
         return starts
 
     def _around(self, blocks: Array, V: Array, view: Array, variances: Array) -> Ellipses:

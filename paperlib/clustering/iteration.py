@@ -1,12 +1,14 @@
 """The alternating iteration that every model shares, on blocks in standard units."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paperlib.clustering.acceleration import blank_memory, leap
 from paperlib.clustering.arithmetic import add_moments
 from paperlib.clustering.compiling import Model, as_floats
 from paperlib.clustering.equations import (
@@ -23,6 +25,8 @@ from paperlib.clustering.threads import in_pieces
 from paperlib.compiled import Array, kernel, rule
 from paperlib.compiled.lanes import matrix
 
+SMALL = 2**20  # operations: so few that even planning for threads would show
+
 
 class State(NamedTuple):
     """Centres V after `steps` updates, with their objective J."""
@@ -30,8 +34,12 @@ class State(NamedTuple):
     V: Array
     J: float
     steps: int
-    moved: float  # the longest move of the last update, squared
+    moved: float  # the longest move of the latest plain update worked out, squared
     usual_D: float  # before that update: J for each unit of the rows' weight on the centres
+
+    def spread(self, model: Model) -> float:
+        """About the root mean square distance of the rows from their centres."""
+        return squared_spread(model, self.usual_D) ** 0.5
 
 
 @dataclass
@@ -43,10 +51,10 @@ class Problem:
     passes: float = 0  # over the rows, each finding their distances to c centres
 
     @classmethod
-    def of(cls, X: ArrayLike, model: Model) -> "Problem":
+    def of(cls, X: ArrayLike, model: Model, w: Array | None = None) -> "Problem":
         """The problem of the rows of X, in their own units, under one of the package's models."""
         rows = np.asarray(X, float)
-        return cls(to_blocks(rows, None, Units(np.zeros(rows.shape[1]), 1.0)), as_floats(model))
+        return cls(to_blocks(rows, w, Units(np.zeros(rows.shape[1]), 1.0)), as_floats(model))
 
     @property
     def weights(self) -> Array:
@@ -59,22 +67,48 @@ class Problem:
 
 
 def iterate(problem: Problem, V: Array) -> Iterator[State]:
-    """The start, then the state after each update, without end."""
-    V, steps, moved, usual_D = np.ascontiguousarray(V, float), 0, np.inf, 0.0
-    update = _update_in_one_call if len(problem.blocks) == 1 else _update
-    while True:
-        problem.passes += 1
-        following, J, move, usual = update(problem.blocks, V, problem.model)
+    """The start, then the state after each plain update, without end."""
+    V, moved, usual_D = np.ascontiguousarray(V, float), np.inf, 0.0
+    for steps in itertools.count():
+        following, J, move, usual = advance(V, sweep(problem, V))
         yield State(V, J, steps, moved, usual_D)
-        V, steps, moved, usual_D = following, steps + 1, move, usual
+        V, moved, usual_D = following, move, usual
 
 
-def converge(problem: Problem, V: Array, max_iter: int, tol: float = 0) -> State:
+def accelerate(problem: Problem, V: Array) -> Iterator[State]:
+    """Like `iterate`, but by leaps. One that would raise J is shortened, or else not taken."""
+    V = np.ascontiguousarray(V, float)
+    memory, remembered, totals = blank_memory(V.size), 0, sweep(problem, V)
+    plain, J, moved, usual_D = advance(V, totals)
+    tries: Iterable[Array] = [plain]
+    yield State(V, J, 0, moved, usual_D)
+    for steps in itertools.count(1):
+        V0, totals0, J0 = V, totals, J
+        for V in tries:
+            totals = sweep(problem, V)
+            plain, J, moved, usual_D = advance(V, totals)
+            if J <= J0:
+                break
+            remembered = 0
+        yield State(V, J, steps, moved, usual_D)
+        target = np.empty(V.shape)
+        remembered = leap(target, memory, remembered, V0, totals0, V, totals)
+        tries = _fallbacks(V, target, plain) if remembered else [plain]
+
+
+def _fallbacks(V: Array, target: Array, plain: Array) -> Iterator[Array]:
+    yield target
+    yield V + 0.3 * (target - V)
+    yield plain
+
+
+def converge(
+    problem: Problem, V: Array, max_iter: int, tol: float = 0, leaps: bool = False
+) -> State:
     """Update `max_iter` times, or until no centre moves `tol` times the spread around them."""
-    for state in iterate(problem, V):
-        if state.steps >= max_iter or (tol and state.moved == 0):
-            break
-        if tol and state.moved < tol * tol * squared_spread(problem.model, state.usual_D):
+    for state in accelerate(problem, V) if leaps else iterate(problem, V):
+        at_rest = tol > 0 and state.moved**0.5 <= tol * state.spread(problem.model)
+        if at_rest or state.steps >= max_iter:
             break
     return state
 
@@ -89,16 +123,25 @@ def random_partition_centres(problem: Problem, c: int, rng: np.random.Generator)
     return advance(np.zeros((c, d)), totals)[0]
 
 
-def _update(blocks: Array, V: Array, model: Model) -> tuple[Array, float, float, float]:
-    work = len(V) * blocks.shape[2] * (blocks.shape[1] + 16)
-    parts = in_pieces(lambda part: _sweep(blocks[part], V, model), len(blocks), work)
-    return advance(V, sum(parts[1:], parts[0]))
+def sweep(problem: Problem, V: Array) -> Array:
+    """One pass over the rows, for the totals of `_sweep`."""
+    problem.passes += 1
+    return summed(_sweep, problem, V)
 
 
-@rule
-def _update_in_one_call(blocks: Array, V: Array, model: Model) -> tuple[Array, float, float, float]:
-    """For few rows, where calls from Python take as long as the arithmetic."""
-    return advance(V, _sweep(blocks, V, model))
+def summed(totals: Callable[..., Array], problem: Problem, V: Array, *each_block: Array) -> Array:
+    """Call `totals(blocks, V, model, *each_block)` on threads, if that pays, and add them up."""
+    blocks, model = problem.blocks, problem.model
+    count, height, length = blocks.shape
+    work = len(V) * length * (height + 16)
+    if count * work < SMALL:
+        return totals(blocks, V, model, *each_block)
+    parts = in_pieces(
+        lambda part: totals(blocks[part], V, model, *(each[part] for each in each_block)),
+        count,
+        work,
+    )
+    return sum(parts[1:], parts[0])
 
 
 @rule
