@@ -16,7 +16,9 @@ SIZES = (  # dimensions, evaluations, instances
     (2, 2_000, range(6, 11)),
     (5, 5_000, range(6, 11)),
     (5, 50_000, range(6, 9)),
+    (10, 2_000, range(6, 11)),
     (10, 5_000, range(6, 11)),
+    (20, 10_000, range(6, 9)),
     (20, 40_000, range(6, 11)),
     (40, 40_000, range(6, 8)),
 )
