@@ -35,29 +35,31 @@ from paperlib.compiled.lanes import (
 def fill_euclidean(D: Array, X: Array, V: Array) -> None:
     """The squared distance between each centre (row of V) and each column of X."""
     c = len(V)
-    for j in stretches(X.shape[1]):
-        for k in range(0, c - 3, 4):
-            _fill_some(D, X, V, j, k, 4)
-        if c % 4 == 3:
-            _fill_some(D, X, V, j, c - 3, 3)
-        elif c % 4 == 2:
-            _fill_some(D, X, V, j, c - 2, 2)
-        elif c % 4 == 1:
-            _fill_some(D, X, V, j, c - 1, 1)
+    for k in range(0, c - 3, 4):
+        _fill_some(D, X, V, k, 4)
+    if c % 4 == 3:
+        _fill_some(D, X, V, c - 3, 3)
+    elif c % 4:  # doing a centre twice costs no more than doing one alone
+        _fill_some(D, X, V, max(c - 2, 0), 2)
 
 
 @in_place
-def _fill_some(D: Array, X: Array, V: Array, j: int, k: int, count: int) -> None:
-    """One stretch of D for `count` centres from k on. It compiles apart for each count."""
-    s0 = s1 = s2 = s3 = zeros()
-    for f in range(len(X)):
-        x = load(X, (f, j))
-        s0 = s0 + _squared(x - V[k, f])
-        s1 = s1 + _squared(x - V[k + 1, f]) if count > 1 else s1
-        s2 = s2 + _squared(x - V[k + 2, f]) if count > 2 else s2
-        s3 = s3 + _squared(x - V[k + 3, f]) if count > 3 else s3
-    for i in range(count):
-        store(D, (k + i, j), (s0, s1, s2, s3)[i])
+def _fill_some(D: Array, X: Array, V: Array, k: int, count: int) -> None:
+    """The rows of D for `count` centres from k on. It compiles apart for each count."""
+    l = min(k + 1, len(V) - 1)
+    for j in stretches(X.shape[1]):
+        s0 = s1 = s2 = s3 = zeros()
+        for f in range(len(X)):
+            x = load(X, (f, j))
+            s0, s1 = s0 + _squared(x - V[k, f]), s1 + _squared(x - V[l, f])
+            s2 = s2 + _squared(x - V[k + 2, f]) if count > 2 else s2
+            s3 = s3 + _squared(x - V[k + 3, f]) if count > 3 else s3
+        store(D, (k, j), s0)
+        store(D, (l, j), s1)
+        if count > 2:
+            store(D, (k + 2, j), s2)
+        if count > 3:
+            store(D, (k + 3, j), s3)
 
 
 @in_place
@@ -68,12 +70,12 @@ def _squared(x: Vector) -> Vector:
 @in_place
 def fill_chebyshev(D: Array, X: Array, V: Array) -> None:
     """The square of the largest coordinate difference between each centre and column."""
-    for j in stretches(X.shape[1]):
-        for k in range(len(V)):
+    for k in range(len(V)):
+        for j in stretches(X.shape[1]):
             largest = zeros()
             for f in range(len(X)):
                 largest = most(largest, gap(load(X, (f, j)), V[k, f]))
-            store(D, (k, j), largest * largest)
+            store(D, (k, j), _squared(largest))
 
 
 @in_place

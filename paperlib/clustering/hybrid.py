@@ -110,7 +110,7 @@ class MetaheuristicFCM(FuzzyClusterer):
         model = self._metric(distinct, w, rng)
         self._report(model)
         units, plain = self._units, Euclidean(model.m)
-        blocks = to_blocks(distinct, w, units, longest=768)
+        blocks = to_blocks(distinct, w, units)
         start = Problem(blocks, model if hasattr(model, "pull") else plain)
         result = minimize(
             Compiled(*objective(model, hard, blocks, c), np.tile(units.origin, c), units.scale),

@@ -16,7 +16,7 @@ from paperlib.compiled.lanes import PADDING, matrix
 
 Data = NDArray[Any]  # n × d, of any real type
 Labels = NDArray[np.int64]
-BLOCK = 256  # rows: enough to vectorise, few enough to stay in the processor's cache
+BLOCK = 240  # rows: enough to vectorise, few enough to stay in the processor's cache
 
 
 class Units(NamedTuple):
@@ -44,11 +44,12 @@ def aligned(*shape: int) -> Array:
     return room[-room.ctypes.data % 64 // 8 :][: prod(shape)].reshape(shape)
 
 
-def to_blocks(X: Data, w: Array | None, units: Units, longest: int = BLOCK) -> Array:
+def to_blocks(X: Data, w: Array | None, units: Units) -> Array:
     """Blocks of (d + 1) × length: the features, then the weights. Padding has weight 0."""
     n, d = X.shape
-    count = -(-n // (longest if d < 150 else 96))
+    count = -(-n // BLOCK)
     length = PADDING * -(-n // (PADDING * count))
+    length += PADDING * (length % 64 == 0)  # or a column would crowd into one corner of the cache
     blocks = aligned(-(-n // length), d + 1, length)
 
     def fill(part: slice) -> None:

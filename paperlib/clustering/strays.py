@@ -125,7 +125,8 @@ def medians(values: Array, labels: Labels, w: Array, c: int = 0) -> Array:
         steps = np.maximum(np.bincount(labels) // ENOUGH, 1)[labels]
         kept = np.random.default_rng(0).random(len(values)) * steps < 1
         values, labels, w = values[kept], labels[kept], w[kept]
-    order = np.lexsort((values, labels))
+    order = values.argsort()
+    order = order[labels[order].astype(np.int16).argsort(kind="stable")]  # quicker than lexsort
     mass = np.bincount(labels, w, c)
     middles = w[order].cumsum().searchsorted(mass.cumsum() - mass / 2)
     return np.where(mass > 0, values[order[np.minimum(middles, len(order) - 1)]], 0.0)

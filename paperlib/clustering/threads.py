@@ -1,6 +1,7 @@
 """Sharing work among as many threads as the user and the machine allow."""
 
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -13,7 +14,7 @@ import sklearn  # noqa: F401  (it loads the OpenMP library whose limit we keep t
 from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
-_GRAIN = 2**23  # operations, about half a millisecond: less is not worth a thread
+_GRAIN = 2**21  # operations, a fifth of a millisecond: less is not worth a thread
 
 
 def in_pieces(task: Callable[[slice], Result], count: int, cost: int) -> list[Result]:
@@ -24,9 +25,22 @@ def in_pieces(task: Callable[[slice], Result], count: int, cost: int) -> list[Re
     pieces = min(count, 2 ** isqrt(count * cost // _GRAIN).bit_length())
     if pieces <= 1:
         return [task(slice(0, count))]
-    cuts, threads = [count * i // pieces for i in range(pieces + 1)], thread_limit()
-    apply: Any = map if threads == 1 else _pool(os.getpid(), threads).map
-    return list(apply(task, map(slice, cuts, cuts[1:])))
+    cuts = [count * i // pieces for i in range(pieces + 1)]
+    waiting, results = iter(range(pieces)), {}
+
+    def work() -> None:
+        for i in waiting:
+            results[i] = task(slice(cuts[i], cuts[i + 1]))
+
+    helpers = [_pool(os.getpid()).submit(work) for _ in range(min(thread_limit(), pieces) - 1)]
+    try:
+        work()  # this thread is awake already
+    finally:
+        deque(waiting, 0)  # after an error or Ctrl-C, start nothing more
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [results[i] for i in range(pieces)]
 
 
 def thread_limit() -> int:
@@ -42,6 +56,6 @@ def _machine(_process: int) -> tuple[int, list[Any]]:
 
 
 @cache
-def _pool(_process: int, threads: int) -> ThreadPoolExecutor:
+def _pool(process: int) -> ThreadPoolExecutor:
     """Each process has its own, since a forked child inherits no threads."""
-    return ThreadPoolExecutor(threads)
+    return ThreadPoolExecutor(_machine(process)[0])
