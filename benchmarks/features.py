@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from common import blobs, picture, seconds, warm_seconds
+from genieclust import Genie
 
 import paperlib as pl
 from paperlib.compiled import rule
@@ -55,6 +56,12 @@ def _command(n, d, c):
 
 def features(peer):
     """Our ms (and the peer's time over ours) on 10,000 × 5 with 4 clusters, and at ten times"""
+
+    def rival(name, n, d, c):
+        if name == "Genie":  # which needs NumPy 2, unlike the other peers
+            return seconds(partial(Genie(c).fit, blobs(n, d, c)), 3)
+        return peer("feature", name, n, d, c)
+
     print("| Ours | Peer | Usual | Rows | Features | Clusters |\n|---|---|--:|--:|--:|--:|")
     for work, ours, theirs in (
         ("`FuzzyCMeans`", _fit(pl.FuzzyCMeans), "KMeans(n_init=10)"),
@@ -67,9 +74,7 @@ def features(peer):
         ("`segment`", _segment, "KMeans on the pixels"),
         ("`paperlib cluster`", _command, "a script"),
     ):
-        line(
-            f"{work} | {theirs}", [(ours(*size), peer("feature", theirs, *size)) for size in SIZES]
-        )
+        line(f"{work} | {theirs}", [(ours(*size), rival(theirs, *size)) for size in SIZES])
 
 
 def strong_optimizers(peer):

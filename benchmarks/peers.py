@@ -12,7 +12,6 @@ import numpy as np
 import pygmo
 import skfuzzy
 from common import OBJECTIVES, blobs, per_iteration, picture, seconds
-from genieclust import Genie
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
@@ -77,7 +76,6 @@ FITS = {
     "scikit-fuzzy": lambda X, c, seed: skfuzzy.cmeans(X.T, c, 2, 0.005, 1000, seed=seed),
     "KMeans(n_init=10)": lambda X, c, seed: KMeans(c, n_init=10, random_state=seed).fit(X),
     "GaussianMixture": lambda X, c, seed: GaussianMixture(c, random_state=seed).fit_predict(X),
-    "Genie": lambda X, c, _: Genie(c).fit(X),
     "KMeans and silhouettes": lambda X, c, _: _choose(X, c),
 }
 SCRIPT = """

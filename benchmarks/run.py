@@ -75,7 +75,7 @@ def own_code(peer):
 
 def other_sizes(peer):
     """Other sizes, beside mealpy"""
-    for function, dim, N, T in (("F9", 5, 20, 200), ("F5", 300, 100, 100)):
+    for function, dim, N, T in (("F9", 5, 20, 200), ("F5", 300, 100, 30)):
         for method in METHODS:
             f = benchmark(function, dim)
             ours = seconds(partial(minimize, f, method=method, population=N, iterations=T, rng=1))
