@@ -5,7 +5,7 @@ from typing import Any
 
 from paperlib.compiled import sources as sources  # notes the source text before it is imported
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that an optimiser does not wait for scikit-learn and pandas.
 _HOMES = {

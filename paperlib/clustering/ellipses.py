@@ -9,7 +9,7 @@ from paperlib.clustering.compiling import compile_methods, exp
 from paperlib.clustering.equations import memberships, to_dissimilarities
 from paperlib.clustering.threads import in_pieces
 from paperlib.compiled import Array, kernel
-from paperlib.compiled.lanes import matrix
+from paperlib.compiled.lanes import load, matrix, store, stretches, zeros
 
 FLOOR = 1e-10  # of a feature's variance: the least that a cluster has
 
@@ -114,17 +114,20 @@ def _sweep(blocks: Array, V: Array, model: Elliptical) -> tuple[Array, Array]:
 @kernel
 def _fill_mahalanobis(r2: Array, X: Array, V: Array, whiteners: Array, offsets: Array) -> Array:
     d, n = X.shape
-    whitened = np.empty(n)
+    offset = matrix(d, n)
     for k in range(len(V)):
-        r2[k].fill(offsets[k])
         for f in range(d):
-            whitened.fill(0.0)
-            for g in range(f + 1):
-                factor, middle = whiteners[k, f, g], V[k, g]
-                for j in range(n):
-                    whitened[j] += factor * (X[g, j] - middle)
             for j in range(n):
-                r2[k, j] += whitened[j] ** 2
+                offset[f, j] = X[f, j] - V[k, f]
+        for j in stretches(n):
+            squares = zeros() + offsets[k]
+            for f in range(d - 1, -1, -2):  # two rows of A·(x - v) at a time
+                a = b = zeros()
+                for g in range(f + 1):
+                    x = load(offset, (g, j))
+                    a, b = a + whiteners[k, f, g] * x, b + whiteners[k, f - 1, g] * x
+                squares = squares + a * a + (b * b if f else zeros())
+            store(r2, (k, j), squares)
     least = column_min(r2)
     for k in range(len(V)):
         for j in range(n):

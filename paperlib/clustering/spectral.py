@@ -1,14 +1,14 @@
 """Fuzzy c-means on the spectral embedding of a neighbour graph, for clusters of any shape."""
 
-import warnings
 from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from sklearn.manifold import spectral_embedding
+from scipy.sparse.csgraph import connected_components, laplacian
+from scipy.sparse.linalg import LinearOperator, eigsh, splu
+from scipy.spatial import KDTree
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
@@ -18,6 +18,7 @@ from paperlib.clustering.equations import memberships
 from paperlib.clustering.fcm import FuzzyCMeans
 from paperlib.clustering.rows import Data, Labels
 from paperlib.clustering.sampling import coreset
+from paperlib.clustering.threads import thread_limit
 from paperlib.compiled import Array
 
 BATCH = 2**16  # rows to place in the embedding at a time
@@ -103,12 +104,18 @@ class SpectralFuzzyCMeans(FuzzyClusterer):
             part = slice(start, start + BATCH)
             with np.errstate(over="ignore"):
                 Z = np.clip(self._units.standard(X[part]), -1e100, 1e100)
-            distances, nodes = self._neighbors.kneighbors(Z)
+            distances, nodes = self._nearest_nodes(Z)
             shares = memberships(np.ascontiguousarray(distances.T**2), 2.0)
             placed[part] = sum(
                 u[:, None] * self.embedding_[j] for u, j in zip(shares, nodes.T, strict=True)
             )
         return placed
+
+    def _nearest_nodes(self, Z: Array) -> tuple[Array, Labels]:
+        if Z.shape[1] > 10:  # where a tree is no quicker than trying every node
+            return self._neighbors.kneighbors(Z)
+        tree, k = KDTree(self._units.standard(self.nodes_)), self._neighbors.n_neighbors
+        return tree.query(Z, range(1, k + 1), workers=thread_limit())
 
 
 def neighbor_graph(neighbors: NearestNeighbors) -> sparse.csr_matrix:
@@ -131,11 +138,17 @@ def embed(nodes: Array, neighbors: NearestNeighbors, c: int, rng: Generator) -> 
     count, islands = connected_components(graph)
     if count >= c:  # the eigenvectors would only mark islands, and c of them at random
         return np.eye(c)[join_islands(nodes, islands, c)]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Graph is not fully connected")
-        seed = int(rng.integers(2**32))
-        vectors = spectral_embedding(graph, n_components=c, drop_first=False, random_state=seed)
-    return normalize(vectors)
+    return normalize(smoothest_vectors(graph, c, rng))
+
+
+def smoothest_vectors(graph: sparse.csr_matrix, c: int, rng: Generator) -> Array:
+    """The c eigenvectors of the graph's normalised Laplacian that have the least eigenvalues."""
+    L, n, shift = sparse.csc_matrix(laplacian(graph, normed=True)), graph.shape[0], 1e-5
+    # Told that the matrix is symmetric, the solver is several times as fast as scikit-learn's.
+    symmetric = {"diag_pivot_thresh": 0, "options": {"SymmetricMode": True}}
+    factors = splu(L + shift * sparse.identity(n, format="csc"), "MMD_AT_PLUS_A", **symmetric)
+    inverse = LinearOperator((n, n), factors.solve, dtype=float)
+    return eigsh(L, c, sigma=-shift, OPinv=inverse, v0=rng.uniform(-1, 1, n))[1]
 
 
 def join_islands(nodes: Array, islands: Labels, c: int) -> Labels:
