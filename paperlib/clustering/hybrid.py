@@ -15,8 +15,8 @@ from paperlib.clustering.base import FuzzyClusterer, check_m
 from paperlib.clustering.compiling import Model
 from paperlib.clustering.fcm import FuzzyCMeans
 from paperlib.clustering.fitness import objective
-from paperlib.clustering.fuzzifier import APART
-from paperlib.clustering.iteration import Problem, converge
+from paperlib.clustering.fuzzifier import APART, FIRM_M
+from paperlib.clustering.iteration import Problem, State, converge
 from paperlib.clustering.models import MODELS, Euclidean
 from paperlib.clustering.possibilistic import PossibilisticFuzzyCMeans
 from paperlib.clustering.rows import Data, nearest, to_blocks
@@ -41,7 +41,8 @@ class MetaheuristicFCM(FuzzyClusterer):
         function.
     chaos, normalized : a chaotic map for the method. `options` holds any other option of it.
     metric : "euclidean", "chebyshev", "possibilistic", or any `kernel` of `KernelFuzzyCMeans`.
-    m : "auto" is 2 for a named method, as published, and otherwise what `FuzzyCMeans` chooses.
+    m : "auto" is 2 for a named method, as published, and otherwise what `FuzzyCMeans` chooses,
+        or lower if J would write a small cluster off.
     sigma : a kernel's σ. "auto" is twice the mean squared distance to the data's mean, without
         gross outliers.
     fitness : "fuzzy" is J; "hard" sums each row's dissimilarity to its nearest centre.
@@ -155,7 +156,7 @@ class MetaheuristicFCM(FuzzyClusterer):
             return check_m(self.m)
         if not self._method_is_default():
             return 2.0
-        first = FuzzyCMeans(self.n_clusters, random_state=rng, set_aside=False)
+        first = _AtLowestJ(self.n_clusters, random_state=rng, set_aside=False)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             return first.fit(X, sample_weight=w).m_
 
@@ -196,6 +197,14 @@ class MetaheuristicFCM(FuzzyClusterer):
             V = converge(problem, V, START_UPDATES).V
             members.append(self._units.original(V).ravel())
         return np.array(members)
+
+
+class _AtLowestJ(FuzzyCMeans):
+    """A search can only lower J. So where J writes a small cluster off, it is m that must fall."""
+
+    def _reviewed(self, problem: Problem, state: State, *rest: Any) -> tuple[State, bool]:
+        rehomed, blurred = super()._reviewed(problem, state, *rest)
+        return state, blurred or (rehomed is not state and problem.model.m > FIRM_M)
 
 
 def _merge_duplicates(X: Data, w: Array | None) -> tuple[Array, Array]:

@@ -63,7 +63,7 @@ class Dispatcher(registry.CPUDispatcher):
 
     def __init__(self, function: Any, flags: dict[str, Any]) -> None:
         super().__init__(function, {}, {"nopython": True, "no_cpython_wrapper": True, **flags})
-        self._compiler.compile = self._finish
+        self._compiler.compile = self._finish  # type: ignore[attr-defined]
 
     @cached_property
     def _drafter(self) -> Any:

@@ -112,7 +112,7 @@ def _inside(context: Any, builder: Any, kind: Any, box: Any) -> Any:
 class _Fields(AttributeTemplate):
     key = _BoxType
 
-    def generic_resolve(self, kind: Any, name: str) -> Any:
+    def generic_resolve(self, kind: Any, name: str) -> Any:  # type: ignore[override]
         return dict(zip(kind.content.fields, kind.content, strict=True)).get(name)
 
 
