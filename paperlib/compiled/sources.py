@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -19,12 +20,9 @@ _NOT_BEHAVIOUR = {"annotation", "returns", "type_comment", "type_ignores"}
 
 
 def fingerprint(*modules: str) -> str:
-    """Hash the named modules and every paperlib module that they import, however indirectly.
-
-    Comments, docstrings, annotations and layout do not count, nor does Python's version.
-    """
-    digests = [(module, _digest(module)) for module in sorted(with_imports(*modules))]
-    return hashlib.sha256(repr(digests).encode()).hexdigest()[:16]
+    """Hash the text of the named modules and of every paperlib module that they import."""
+    texts = [(module, _AT_IMPORT[module][1]) for module in sorted(with_imports(*modules))]
+    return hashlib.sha256(b"\0".join(name.encode() + text for name, text in texts)).hexdigest()[:16]
 
 
 def with_imports(*modules: str) -> set[str]:
@@ -58,7 +56,7 @@ def imports(module: str) -> list[tuple[str, str]]:
     """Each name that a module imports, anywhere in its text, with the dotted name of its origin."""
     package = module if _AT_IMPORT[module][0].stem == "__init__" else module.rpartition(".")[0]
     found: list[tuple[str, str]] = []
-    for node in ast.walk(syntax(module)):
+    for node in _statements(syntax(module)):
         if isinstance(node, ast.Import):
             found += [(alias.asname or alias.name, alias.name) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -68,9 +66,12 @@ def imports(module: str) -> list[tuple[str, str]]:
     return found
 
 
-@cache
-def _digest(module: str) -> str:
-    return digest(syntax(module))
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Like ast.walk, but without entering expressions, which are most of a tree."""
+    yield node
+    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, field, ()):
+            yield from _statements(child)
 
 
 def digest(node: ast.AST) -> str:
