@@ -9,8 +9,8 @@ axis. The timed volume has 9% noise and the gain, and the photograph noise of 2 
 Memory is the peak of the whole process, input included.
 """
 
-import resource
 import sys
+import tracemalloc
 from pathlib import Path
 from time import perf_counter
 
@@ -76,8 +76,12 @@ def time_one(image, c, **options):
     segment(np.random.default_rng(0).random((200, 200)), 3)  # compiles
     start = perf_counter()
     passes = segment(image, c, random_state=0, **options).passes
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"{perf_counter() - start:.1f} s, {peak:.1f} GB in all, {passes} passes")
+    elapsed = perf_counter() - start
+    tracemalloc.start()
+    segment(image, c, random_state=0, **options)
+    peak = tracemalloc.get_traced_memory()[1] / 1e9
+    tracemalloc.stop()
+    print(f"{elapsed:.1f} s, {peak:.1f} GB beyond the image, {passes} passes")
 
 
 if __name__ == "__main__":

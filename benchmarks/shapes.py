@@ -1,6 +1,6 @@
 """SpectralFuzzyCMeans at its defaults beside Genie and scikit-learn, on labelled data sets.
 
-    pip install genieclust
+    pip install -e ".[bench]"
     python benchmarks/shapes.py FOLDER
 
 FOLDER, or any folder inside it, holds NAME.data.gz and NAME.labels0.gz as in Gagolewski's
