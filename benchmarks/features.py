@@ -27,7 +27,7 @@ def my_whales(search, X, T):
 
 
 def line(work, pairs):
-    cells = [f"{ours * 1e3:,.0f} ({theirs / ours:,.1f}×)" for ours, theirs in pairs]
+    cells = [f"{ours * 1e3:,.0f} ({theirs / ours:.2g}×)" for ours, theirs in pairs]
     print(f"| {work} | {' | '.join(cells)} |")
 
 
@@ -111,7 +111,7 @@ for n, d, c, m in (200_000, 3, 8, 2), (20_000, 200, 10, 2), (200_000, 10, 8, 1.7
         ("AVX2 (Haswell)", {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}),
         ("Generic, with NEON's width", {"NUMBA_CPU_NAME": "generic"}),
     ):
-        command, env = [sys.executable, "-c", script], os.environ | variables
+        command, env = [sys.executable, "-W", "ignore", "-c", script], os.environ | variables
         cells = subprocess.check_output(command, cwd=Path(__file__).parent, env=env, text=True)
         print(f"| {name} |{cells}")
 

@@ -1,7 +1,9 @@
 import csv
+import os
 import re
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -96,7 +98,9 @@ def test_a_warning_fails_the_build(course, write_notebook, capsys):
     assert "nowhere.md" in capsys.readouterr().err and not contents("class")
 
 
-def test_nbgrader_assigns_and_marks(course):
+def test_nbgrader_assigns_and_marks(course, monkeypatch):
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), os.pathsep)  # nbgrader runs alembic
+
     def nbgrader(*arguments):
         subprocess.run([sys.executable, "-m", "nbgrader", *arguments], cwd=root, check=True)
 

@@ -137,6 +137,7 @@ def test_a_report_on_an_untidy_table(tmp_path):
     ]
     assert [row[-1].split(":")[0] for row in written[1:4]] == ["", "estimated", "not clustered"]
     centres = pd.read_csv(tmp_path / "build/tables/10_centres.csv", index_col=0)
+    assert centres.pop("protocol").str.startswith("Changed parameters").all()
     assert centres.iloc[0].tolist() == pytest.approx([0, 10, 20], abs=1)
     page = (tmp_path / "build/10_your_data.html").read_text("utf-8")
     assert "a counter, like an id" in page and "<b>x" not in page and "<b>$a" not in page
