@@ -23,7 +23,7 @@ dependencies:
   - nibabel>=5.3
   - jinja2>=3.1.6
   - joblib>=1.5
-  - threadpoolctl>=3.1
+  - threadpoolctl>=3.5
   - tqdm>=4.66
   - papermill>=2.6
   - ipykernel>=6.17.1
