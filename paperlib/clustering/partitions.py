@@ -1,6 +1,5 @@
 """Quick hard partitions into every number of clusters, for `choose_n_clusters` to judge."""
 
-import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,14 +7,13 @@ from numpy.random import Generator
 from scipy.linalg import qr
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
-from sklearn.manifold import spectral_embedding
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 from paperlib.clustering.models import Euclidean
 from paperlib.clustering.rows import Labels, Units, assign
 from paperlib.clustering.sampling import spread_out
-from paperlib.clustering.spectral import join_islands, neighbor_graph
+from paperlib.clustering.spectral import join_islands, neighbor_graph, smoothest_vectors
 from paperlib.clustering.valleys import means
 from paperlib.compiled import Array
 
@@ -59,13 +57,8 @@ def curved_partitions(
     neighbors = NearestNeighbors(n_neighbors=links).fit(nodes)
     graph = neighbor_graph(neighbors)
     count, islands = connected_components(graph)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Graph is not fully connected")
-        seed = int(rng.integers(2**32))
-        vectors = spectral_embedding(
-            graph, n_components=most + 1, drop_first=False, eigen_tol=1e-6, random_state=seed
-        )
-    degrees = graph @ np.ones(len(nodes))
+    degrees, start = graph @ np.ones(len(nodes)), np.random.default_rng(rng.integers(2**32))
+    vectors = smoothest_vectors(graph, most + 1, start, tol=1e-6) / np.sqrt(degrees)[:, None]
     eigenvalues = 1 + 1e-6 - (vectors * (graph @ vectors)).sum(axis=0) / (degrees @ vectors**2)
     for c in range(2, most + 1):
         if c <= count:

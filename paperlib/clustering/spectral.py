@@ -141,14 +141,15 @@ def embed(nodes: Array, neighbors: NearestNeighbors, c: int, rng: Generator) -> 
     return normalize(smoothest_vectors(graph, c, rng))
 
 
-def smoothest_vectors(graph: sparse.csr_matrix, c: int, rng: Generator) -> Array:
-    """The c eigenvectors of the graph's normalised Laplacian that have the least eigenvalues."""
+def smoothest_vectors(graph: sparse.csr_matrix, c: int, rng: Generator, tol: float = 0) -> Array:
+    """The c eigenvectors of the graph's normalised Laplacian of least eigenvalue, in order."""
     L, n, shift = sparse.csc_matrix(laplacian(graph, normed=True)), graph.shape[0], 1e-5
     # Told that the matrix is symmetric, the solver is several times as fast as scikit-learn's.
     symmetric = {"diag_pivot_thresh": 0, "options": {"SymmetricMode": True}}
     factors = splu(L + shift * sparse.identity(n, format="csc"), "MMD_AT_PLUS_A", **symmetric)
     inverse = LinearOperator((n, n), factors.solve, dtype=float)
-    return eigsh(L, c, sigma=-shift, OPinv=inverse, v0=rng.uniform(-1, 1, n))[1]
+    values, vectors = eigsh(L, c, sigma=-shift, OPinv=inverse, v0=rng.uniform(-1, 1, n), tol=tol)
+    return vectors[:, values.argsort()]
 
 
 def join_islands(nodes: Array, islands: Labels, c: int) -> Labels:
