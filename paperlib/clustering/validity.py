@@ -36,8 +36,8 @@ def xie_beni(X: ArrayLike, centers: ArrayLike, membership: ArrayLike, m: float =
     V = units.standard(given)
 
     def objective(part: slice) -> float:
-        D = cdist(units.standard(rows[part]), V, "sqeuclidean")
-        return np.einsum("jk,jk->", U[part] ** m, D)
+        D = cdist(V, units.standard(rows[part]), "sqeuclidean")
+        return np.einsum("jk,kj->", U[part] ** m, D)
 
     J = sum(in_pieces(objective, len(rows), 64 * (len(V) + rows.shape[1])))
     closest = KDTree(V).query(V, k=2)[0][:, 1].min() ** 2
