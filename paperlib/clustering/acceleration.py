@@ -9,6 +9,7 @@ and the step falls short. How the slope changed over the last few moves shows ho
 import numpy as np
 
 from paperlib.compiled import Array, in_place
+from paperlib.compiled.algebra import dot
 
 MEMORY = 6  # moves
 
@@ -38,14 +39,14 @@ def leap(
             move[i] = V[k, f] - V0[k, f]
             turn[i] = totals0[k, f] - totals0[k, d] * V0[k, f] - step[i]
             expected += turn[i] * (turn[i] / mass[i])
-    if not _dot(move, turn) > 0:
+    if not dot(move, turn) > 0:
         return 0
-    stretch, kept = max(_dot(move, turn) / expected, 1.0), count + 1 if count < MEMORY else MEMORY
+    stretch, kept = max(dot(move, turn) / expected, 1.0), count + 1 if count < MEMORY else MEMORY
 
     # Take out of the slope what the remembered turns explain, newest first, ...
     for age in range(kept):
         j = (count - age) % MEMORY
-        share[j] = _dot(moves[j], step) / _dot(moves[j], turns[j])
+        share[j] = dot(moves[j], step) / dot(moves[j], turns[j])
         _add(step, -share[j], turns[j])
     # ... treat the rest as the plain update would, ...
     for i in range(len(step)):
@@ -53,20 +54,12 @@ def leap(
     # ... and add the moves that go with those turns.
     for age in range(kept - 1, -1, -1):
         j = (count - age) % MEMORY
-        _add(step, share[j] - _dot(turns[j], step) / _dot(moves[j], turns[j]), moves[j])
+        _add(step, share[j] - dot(turns[j], step) / dot(moves[j], turns[j]), moves[j])
 
     for k in range(c):
         for f in range(d):
             target[k, f] = V[k, f] + step[k * d + f]
     return count + 1
-
-
-@in_place
-def _dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
 
 
 @in_place

@@ -9,13 +9,13 @@ NumPy what the one above it does quickly.
 from math import frexp
 
 import numpy as np
-from numpy.typing import NDArray
 
 from paperlib.clustering.compiling import compiled_as
 from paperlib.compiled import Array, in_place, kernel, rule
-from paperlib.compiled.elementary import power
+from paperlib.compiled.elementary import exp, power
 from paperlib.compiled.lanes import (
     Vector,
+    below,
     flushed,
     gap,
     least,
@@ -101,6 +101,18 @@ def column_min(D: Array) -> Array:
 
 
 @kernel
+def column_max(U: Array) -> Array:
+    """Each column's greatest entry, as a matrix of one row. No entry may be negative."""
+    greatest = matrix(1, U.shape[1])
+    for j in stretches(U.shape[1]):
+        u = zeros()
+        for k in range(len(U)):
+            u = most(u, load(U, (k, j)))
+        store(greatest, (0, j), u)
+    return greatest
+
+
+@kernel
 def _nearness(D: Array) -> Array:
     R = matrix(len(D), D.shape[1])
     for j in stretches(D.shape[1]):
@@ -140,19 +152,24 @@ def _raised_to(U: Array, p: float) -> Array:
     if p == 1:
         return U
     raised, (mantissa, exponent) = matrix(len(U), U.shape[1]), frexp(p)
-    if mantissa != 0.5 or not -2 <= exponent <= 12:
+    negligible = exp(-690 / p)  # its power is 1e-300, below which processors are slow
+    if not 1e-15 < p < 1e15:  # hard clusters: each power is as good as 0 or 1
+        for k in range(len(U)):
+            for j in stretches(U.shape[1]):
+                store(raised, (k, j), below(negligible, load(U, (k, j))))
+    elif mantissa == 0.5 and -2 <= exponent <= 12:  # a power of two, as for every automatic m
+        for k in range(len(U)):
+            for j in stretches(U.shape[1]):
+                u = flushed(load(U, (k, j)), negligible)
+                for _ in range(1, exponent):
+                    u = _squared(u)
+                for _ in range(exponent, 1):
+                    u = root(u)
+                store(raised, (k, j), u)
+    else:
         for k in range(len(U)):
             for j in range(U.shape[1]):
                 raised[k, j] = power(U[k, j], p)
-        return raised
-    for k in range(len(U)):  # p is a power of two, as it is for every m that "auto" chooses
-        for j in stretches(U.shape[1]):
-            u = load(U, (k, j))
-            for _ in range(1, exponent):
-                u = _squared(flushed(u, 1e-150))  # processors are slow on numbers below 1e-308
-            for _ in range(exponent, 1):
-                u = root(u)
-            store(raised, (k, j), u)
     return raised
 
 
@@ -206,18 +223,16 @@ def add_moments(totals: Array, W: Array, X: Array) -> None:
 
 
 @kernel
-def two_nearest(D: Array) -> tuple[NDArray[np.int64], Array, Array]:
-    """For each column: the row of its least entry, that entry, and the next."""
-    c, n = D.shape
-    label, found = np.empty(n, np.int64), matrix(2, n)
-    for j in stretches(n):
-        first = second = zeros() + np.inf
-        for k in range(c):
+def two_nearest(D: Array) -> Array:
+    """Three rows. For each column: where its least entry first stands, that entry, and the next."""
+    found = matrix(3, D.shape[1])
+    for j in stretches(D.shape[1]):
+        label, first, second = zeros(), zeros() + np.inf, zeros() + np.inf
+        for k in range(len(D)):
             entry = load(D, (k, j))
+            label = most(label, below(entry, first) * float(k))
             first, second = least(first, entry), least(second, most(first, entry))
-        store(found, (0, j), first)
-        store(found, (1, j), second)
-    for k in range(c):  # backwards, so that the first of equals wins
-        for j in range(n):
-            label[j] = c - 1 - k if k == 0 or D[c - 1 - k, j] == found[0, j] else label[j]
-    return label, found[0], found[1]
+        store(found, (0, j), label)
+        store(found, (1, j), first)
+        store(found, (2, j), second)
+    return found

@@ -11,10 +11,10 @@ from sklearn.utils import check_array
 from paperlib.checks import Seed, choice, generator, number, whole_number
 from paperlib.clustering.base import FuzzyClusterer
 from paperlib.clustering.compiling import Model
+from paperlib.clustering.forecasts import Cells
 from paperlib.clustering.fuzzifier import (
     APART,
     FIRM_M,
-    Cells,
     centres_coincide,
     fuzzifiers,
     too_soft,
@@ -22,10 +22,12 @@ from paperlib.clustering.fuzzifier import (
 from paperlib.clustering.iteration import Problem, State, converge, random_partition_centres
 from paperlib.clustering.models import KERNELS, Euclidean
 from paperlib.clustering.rows import Data, to_blocks
-from paperlib.clustering.sampling import spread_out, stand_ins
+from paperlib.clustering.sampling import pilot, spread_out, stand_ins, tries
 from paperlib.clustering.strays import DIFFUSE, GROUP, rehomed, widened
 from paperlib.clustering.swaps import search_swaps
 from paperlib.compiled import Array
+
+ROUGHLY = 20  # times `tol`: how closely a sample is fitted before all the rows are
 
 
 class FuzzyCMeans(FuzzyClusterer):
@@ -129,15 +131,17 @@ class FuzzyCMeans(FuzzyClusterer):
             if not isinstance(init, str):
                 V = init
             elif init_is_spread_out:
-                V = spread_out(self._units.standard(some), weights, c, rng)
-                sample.passes += 2 + int(np.log(c))  # k-means++ tries so many rows for a centre
+                rows, shares = pilot(some, weights, c, rng) if patience else (some, weights)
+                V = spread_out(self._units.standard(rows), shares, c, rng)
+                sample.passes += tries(c) * len(rows) / len(some)
             else:
                 V = random_partition_centres(sample, c, rng)
             if patience:
                 room = 3 * APART if tried < len(models) else 0  # spare an m that will be dropped
-                V = search_swaps(sample, V, patience, rng, room).V
+                V = search_swaps(sample, V, patience, rng, room)
             sample.model, V = self._tuned(sample, V, some, weights, patience > 0)
-            state, whole = self._run(sample, V), Problem(blocks, sample.model)
+            state = self._run(sample, V, 1 if some is X else ROUGHLY)
+            whole = Problem(blocks, sample.model)
             cells = Cells.of(sample, state.V)
             coincide = blurred = centres_coincide(cells)
             if patience and len(models) > 1 and c > 1 and not coincide:
@@ -156,16 +160,19 @@ class FuzzyCMeans(FuzzyClusterer):
         self, problem: Problem, state: State, cells: Cells, X: Data, w: Array | None
     ) -> tuple[State, bool]:
         """The state, with a centre for any small cluster that J wrote off; and if m is too high."""
-        usual = np.average(cells.errors, weights=problem.weights)
-        if np.count_nonzero(cells.errors[: len(X)] > DIFFUSE * usual) >= GROUP:
-            w = np.ones(len(X)) if w is None else w
-            if (V := rehomed(state.V, X, w, self._units)) is not state.V:
-                state = self._run(problem, V)
-                return state, rehomed(state.V, X, w, self._units) is not state.V  # lost again
-        return state, problem.model.m > FIRM_M and too_soft(cells)
+        if (V := self._rehomed(cells, X, w)) is cells.V:
+            return state, problem.model.m > FIRM_M and too_soft(cells)
+        state = self._run(problem, V)
+        return state, rehomed(state.V, X, w, self._units) is not state.V  # lost again
 
-    def _run(self, problem: Problem, V: Array) -> State:
-        return converge(problem, V, self.max_iter, self.tol, leaps=self._searches())
+    def _rehomed(self, cells: Cells, X: Data, w: Array | None) -> Array:
+        """As `rehomed`, after a quick look for rows that are far enough."""
+        usual = np.average(cells.errors, weights=cells.hard.weights)
+        far = np.count_nonzero(cells.errors[: len(X)] > DIFFUSE * usual)
+        return cells.V if far < GROUP else rehomed(cells.V, X, w, self._units)
+
+    def _run(self, problem: Problem, V: Array, slack: float = 1) -> State:
+        return converge(problem, V, self.max_iter, slack * self.tol, leaps=self._searches())
 
     def _checked_init(self, c: int, d: int) -> str | Array:
         if isinstance(self.init, str):

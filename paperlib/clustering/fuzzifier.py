@@ -1,22 +1,21 @@
 """The values that m="auto" tries, and the signs that one is too high for the data."""
 
 from math import log, log2
-from typing import NamedTuple
 
 import numpy as np
 
 from paperlib.clustering.base import check_m
-from paperlib.clustering.iteration import Problem, squared_spread
+from paperlib.clustering.forecasts import Cells
+from paperlib.clustering.iteration import squared_spread
 from paperlib.clustering.outliers import FEW
-from paperlib.clustering.rows import Data, Labels
+from paperlib.clustering.rows import Data
 from paperlib.clustering.sampling import draw
 from paperlib.clustering.strays import DIFFUSE, medians, nearest_others
-from paperlib.clustering.swaps import settle, survey
+from paperlib.clustering.swaps import settle
 from paperlib.compiled import Array
 
 HALVINGS = 7  # of m - 1, from 1
 FIRM_M = 1.125  # as good as hard clusters
-HARD_M = 1 + 1 / 1024
 APART = 0.1  # centres coincide when closer than this share of the data's spread around them
 
 
@@ -35,33 +34,17 @@ def fuzzifiers(m: float | str, X: Data, w: Array | None) -> list[float]:
     return [1 + 0.5**k for k in range(first, HALVINGS + 1)]
 
 
-class Cells(NamedTuple):
-    """The hard clusters of centres V, in which each row belongs to the nearest alone."""
-
-    hard: Problem
-    V: Array
-    need: Array  # of each centre, as in `survey`
-    labels: Labels
-    errors: Array  # each row's dissimilarity from its centre
-
-    @classmethod
-    def of(cls, problem: Problem, V: Array) -> "Cells":
-        hard = Problem(problem.blocks, problem.model._replace(m=HARD_M))
-        return cls(hard, V, *survey(hard, V))
-
-    def totals(self, values: Array | float) -> Array:
-        """The weighted sum of the rows' values in each cluster."""
-        return np.bincount(self.labels, values * self.hard.weights, len(self.V)).astype(float)
-
-
 def centres_coincide(cells: Cells) -> bool:
     """Is a centre nearer to another than APART times the spread of the two's rows around them?"""
     if len(cells.V) == 1:
         return False
-    gaps, pairs = nearest_others(cells.V)
-    errors, masses = (cells.totals(each)[pairs].sum(axis=1) for each in (cells.errors, 1.0))
-    spreads = [squared_spread(cells.hard.model, D) for D in errors / np.maximum(masses, 1e-300)]
-    return bool((gaps <= APART * np.sqrt(spreads)).any())
+    gaps, others = nearest_others(cells.V)
+    errors, masses = cells.totals(cells.errors), cells.totals(1.0) + 1e-300
+    usual = (errors + errors[others]) / (masses + masses[others])
+    model = cells.hard.model
+    return any(
+        gap**2 <= APART**2 * squared_spread(model, D) for gap, D in zip(gaps, usual, strict=True)
+    )
 
 
 def too_soft(cells: Cells) -> bool:
@@ -74,7 +57,8 @@ def too_soft(cells: Cells) -> bool:
     each = cells.totals(errors)
     to_beat = each.sum() / clearly
     picks = draw(errors**2 * hard.weights, np.array([0.2, 0.5, 0.8]))
-    picks = picks[each[labels[picks]] > (each.sum() - to_beat) / 2]  # where there is enough to gain
+    stakes = each[labels[picks]] - need.min() / 2  # neighbours may make up half of a centre's loss
+    picks = picks[stakes > (each.sum() - to_beat) / 2]
     trials = np.tile(V, (1 + len(picks), 1, 1))
     trials[1:, need.argmin()] = hard.rows(picks)
     ends = (settle(hard, trial, to_beat) for trial in trials)

@@ -15,7 +15,8 @@ from paperlib.clustering.base import FuzzyClusterer, check_m
 from paperlib.clustering.compiling import Model
 from paperlib.clustering.fcm import FuzzyCMeans
 from paperlib.clustering.fitness import objective
-from paperlib.clustering.fuzzifier import APART, FIRM_M
+from paperlib.clustering.forecasts import Cells
+from paperlib.clustering.fuzzifier import APART, FIRM_M, too_soft
 from paperlib.clustering.iteration import Problem, State, converge
 from paperlib.clustering.models import MODELS, Euclidean
 from paperlib.clustering.possibilistic import PossibilisticFuzzyCMeans
@@ -202,9 +203,12 @@ class MetaheuristicFCM(FuzzyClusterer):
 class _AtLowestJ(FuzzyCMeans):
     """A search can only lower J. So where J writes a small cluster off, it is m that must fall."""
 
-    def _reviewed(self, problem: Problem, state: State, *rest: Any) -> tuple[State, bool]:
-        rehomed, blurred = super()._reviewed(problem, state, *rest)
-        return state, blurred or (rehomed is not state and problem.model.m > FIRM_M)
+    def _reviewed(
+        self, problem: Problem, state: State, cells: Cells, X: Data, w: Array | None
+    ) -> tuple[State, bool]:
+        if problem.model.m <= FIRM_M:
+            return state, False
+        return state, self._rehomed(cells, X, w) is not cells.V or too_soft(cells)
 
 
 def _merge_duplicates(X: Data, w: Array | None) -> tuple[Array, Array]:

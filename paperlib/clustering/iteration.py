@@ -21,11 +21,9 @@ from paperlib.clustering.equations import (
 )
 from paperlib.clustering.rows import Labels, Units, to_blocks
 from paperlib.clustering.shortcuts import shares
-from paperlib.clustering.threads import in_pieces
+from paperlib.clustering.threads import GRAIN, in_pieces
 from paperlib.compiled import Array, kernel, rule
 from paperlib.compiled.lanes import matrix
-
-SMALL = 2**20  # operations: so few that even planning for threads would show
 
 
 class State(NamedTuple):
@@ -134,7 +132,7 @@ def summed(totals: Callable[..., Array], problem: Problem, V: Array, *each_block
     blocks, model = problem.blocks, problem.model
     count, height, length = blocks.shape
     work = len(V) * length * (height + 16)
-    if count * work < SMALL:
+    if count * work < GRAIN:  # one piece, without the cost of cutting it
         return totals(blocks, V, model, *each_block)
     parts = in_pieces(
         lambda part: totals(blocks[part], V, model, *(each[part] for each in each_block)),

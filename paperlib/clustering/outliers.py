@@ -1,6 +1,7 @@
 """Lone rows so far from the rest that each would take a centre, as after a slip in typing."""
 
 from math import ceil
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,17 +55,17 @@ def _bulk(X: Data, w: Array | None) -> tuple[Array, float, float]:
     counted = np.arange(len(X)) if w is None else np.flatnonzero(w)
     if len(counted) > SAMPLE:
         counted = counted[np.random.default_rng(0).integers(len(counted), size=SAMPLE)]
-    some, weights = X[counted].astype(float), None if w is None else w[counted]
-    middle = _quantile(some, weights, 0.5)
-    offsets = abs(some - middle)
-    unit = _quantile(offsets.max(axis=1, keepdims=True), weights, BULK)[0]  # so squares stay finite
-    r2 = ((offsets / unit) ** 2).sum(axis=1, keepdims=True)
-    return middle, unit * np.sqrt(_quantile(r2, weights, BULK)[0]), unit * np.sqrt(r2.max())
+    features = X.take(counted, axis=0).T.astype(float, order="C")  # long rows are quicker to reduce
+    weights = None if w is None else w[counted]
+    middle = _quantile(features, weights, 0.5)
+    offsets = abs(features - middle[:, None])
+    unit = _quantile(offsets.max(axis=0), weights, BULK)  # so that squares stay finite
+    r2 = ((offsets / unit) ** 2).sum(axis=0)
+    return middle, unit * np.sqrt(_quantile(r2, weights, BULK)), unit * np.sqrt(r2.max())
 
 
-def _quantile(columns: Array, w: Array | None, share: float) -> Array:
+def _quantile(values: Array, w: Array | None, share: float) -> Any:
+    """Along the last axis."""
     if w is None:
-        return np.sort(columns, axis=0)[ceil(share * len(columns)) - 1]
-    order, each = columns.argsort(axis=0), np.arange(columns.shape[1])
-    place = (w[order].cumsum(axis=0) >= share * w.sum()).argmax(axis=0)
-    return columns[order[place, each], each]
+        return np.sort(values)[..., ceil(share * values.shape[-1]) - 1]
+    return np.quantile(values, share, axis=-1, weights=w, method="inverted_cdf")

@@ -11,7 +11,7 @@ from paperlib.clustering.compiling import Model
 from paperlib.clustering.equations import fill_distances, memberships, to_dissimilarities
 from paperlib.clustering.models import Euclidean
 from paperlib.clustering.threads import in_pieces
-from paperlib.compiled import Array, kernel
+from paperlib.compiled import Array, in_place, kernel
 from paperlib.compiled.lanes import PADDING, matrix
 
 Data = NDArray[Any]  # n × d, of any real type
@@ -92,7 +92,7 @@ def _floats(X: Data) -> Array:
     return np.require(X, float, ["C", "W", "A"])
 
 
-@kernel
+@in_place
 def _transpose(block: Array, X: Array, origin: Array, scale: float) -> None:
     for j in range(len(X)):
         for f in range(X.shape[1]):
@@ -130,14 +130,15 @@ def _assign(
         used = min(BLOCK, len(X) - start)
         _transpose(block, X[start : start + used], origin, scale)
         fill_distances(model, squared, block, V)
-        closest, least, _ = two_nearest(squared)  # not from the kernel, which saturates far away
+        found = two_nearest(squared)  # not from the kernel, which saturates far away
         for j in range(used):
-            labels[start + j] = closest[j]
+            labels[start + j] = found[0, j]
         for j in range(used if r2.size else 0):
-            r2[start + j, 0] = least[j]
+            r2[start + j, 0] = found[1, j]
         if U.size:
             to_dissimilarities(model, squared)
             shares = memberships(squared, model.m)
+            part = U[start : start + used]
             for j in range(used):
                 for k in range(len(V)):
-                    U[start + j, k] = shares[k, j]
+                    part[j, k] = shares[k, j]

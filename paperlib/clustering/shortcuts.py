@@ -7,11 +7,11 @@ from math import isclose
 
 import numpy as np
 
-from paperlib.clustering.arithmetic import nearness, raised_to
+from paperlib.clustering.arithmetic import column_max, nearness, raised_to
 from paperlib.clustering.compiling import Model
 from paperlib.clustering.equations import memberships, total_cost
 from paperlib.compiled import Array, in_place, kernel
-from paperlib.compiled.lanes import load, matrix, most, store, stretches, total, zeros
+from paperlib.compiled.lanes import load, most, store, stretches, total, zeros
 
 
 def _trial(c: int) -> Array:
@@ -56,15 +56,8 @@ def shares(U: Array, D: Array, m: float) -> Array:
     """u^m = u · (least D / D) · (greatest u)^(m-1): a power for each row, not for each entry."""
     if not _BALANCED:
         return raised_to(U, m)
-    c, n = U.shape
-    greatest = matrix(1, n)
-    for j in stretches(n):
-        u = zeros()
-        for k in range(c):
-            u = most(u, load(U, (k, j)))
-        store(greatest, (0, j), u)
-    W, factor = nearness(D), raised_to(greatest, m - 1)
-    for k in range(c):
-        for j in stretches(n):
+    W, factor = nearness(D), raised_to(column_max(U), m - 1)
+    for k in range(len(U)):
+        for j in stretches(U.shape[1]):
             store(W, (k, j), load(U, (k, j)) * load(W, (k, j)) * load(factor, (0, j)))
     return W

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from scipy.special import entr
 
@@ -69,12 +68,13 @@ def widened(
     return narrow, V
 
 
-def rehomed(V: Array, X: Data, w: Array, units: Units) -> Array:
+def rehomed(V: Array, X: Data, w: Array | None, units: Units) -> Array:
     """V, with any centre that only halves a cloud moved to a tight group of stray rows.
 
     J is a sum over rows, so it can write a small, far cluster off and split a large one instead.
     V itself is returned if no centre moves.
     """
+    w = np.ones(len(X)) if w is None else w
     for _ in range(len(V) - 1):
         labels, r2 = nearest(X, units, V)
         strays = _are_strays(labels, r2, w)
@@ -94,7 +94,8 @@ def rehomed(V: Array, X: Data, w: Array, units: Units) -> Array:
 
 def _halves(V: Array, labels: Labels, r2: Array, w: Array) -> Labels | None:
     """Two neighbouring clusters that one round Gaussian describes better than two, if any."""
-    gaps, pairs = nearest_others(V)
+    gaps, others = nearest_others(V)
+    pairs = np.c_[np.arange(len(V)), others]
     masses = np.bincount(labels, w, len(V))[pairs] + 1e-300
     within = np.bincount(labels, w * r2, len(V))[pairs].sum(axis=1) / masses.sum(axis=1)
     shares = masses / masses.sum(axis=1, keepdims=True)
@@ -104,9 +105,10 @@ def _halves(V: Array, labels: Labels, r2: Array, w: Array) -> Labels | None:
 
 
 def nearest_others(V: Array) -> tuple[Array, Labels]:
-    """Each centre's distance from the nearest other, and the numbers of the two (c × 2)."""
-    gaps, pairs = KDTree(V).query(V, k=2)
-    return gaps[:, 1], pairs
+    """Each centre's distance from the nearest other, and the number of that other."""
+    gaps = cdist(V, V)
+    np.fill_diagonal(gaps, np.inf)
+    return gaps.min(axis=1), gaps.argmin(axis=1)
 
 
 def _are_strays(labels: Labels, r2: Array, w: Array) -> NDArray[np.bool_]:

@@ -14,7 +14,7 @@ import sklearn  # noqa: F401  (it loads the OpenMP library whose limit we keep t
 from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
-_GRAIN = 2**21  # operations, a fifth of a millisecond: less is not worth a thread
+GRAIN = 2**21  # operations, a fifth of a millisecond: less is not worth a thread
 
 
 def in_pieces(task: Callable[[slice], Result], count: int, cost: int) -> list[Result]:
@@ -22,7 +22,7 @@ def in_pieces(task: Callable[[slice], Result], count: int, cost: int) -> list[Re
 
     The slices never depend on the number of threads, and so neither do sums over the results.
     """
-    pieces = min(count, 2 ** isqrt(count * cost // _GRAIN).bit_length())
+    pieces = min(count, 2 ** isqrt(count * cost // GRAIN).bit_length())
     if pieces <= 1:
         return [task(slice(0, count))]
     cuts = [count * i // pieces for i in range(pieces + 1)]

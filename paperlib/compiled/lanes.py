@@ -124,6 +124,10 @@ def flushed(x: Vector, y: Vector) -> Vector:
     return np.where(x < y, 0.0, x)
 
 
+def below(x: Vector, y: Vector) -> Vector:
+    return np.where(x < y, 1.0, 0.0)
+
+
 def gap(x: Vector, y: Vector) -> Vector:
     return abs(x - y)
 
@@ -136,6 +140,7 @@ _define(operator.truediv, lambda b, x, y: b.fdiv(x, y))
 _define(least, lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
 _define(most, lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
 _define(flushed, lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), _VECTOR(None), x))
+_define(below, lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), _VECTOR(1.0), _VECTOR(None)))
 _define(gap, lambda b, x, y: _call(b, f"fabs.v{WIDTH}f64", _VECTOR, b.fsub(x, y)))
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from paperlib.compiled import Array, rule
-from paperlib.optimizers._algebra import add_outer, cholesky, dot, mix, normal_steps, weighted_sum
+from paperlib.compiled.algebra import add_outer, cholesky, dot, mix, normal_steps, weighted_sum
 from paperlib.optimizers._search import Search, evaluate_all, ranking, remaining, settled
 
 WIDEST = 2000  # dimensions in which C may be learnt, at a cost of n² for each evaluation

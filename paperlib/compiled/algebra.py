@@ -1,4 +1,4 @@
-"""The matrix arithmetic under CMA-ES, as loops, which beat a library's calls at these sizes.
+"""Arithmetic on small vectors and matrices, as loops, which beat a library's calls at these sizes.
 
 A symmetric or triangular matrix keeps only its lower triangle.
 """
