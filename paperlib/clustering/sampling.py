@@ -122,6 +122,5 @@ def _favouring_rare(
     chance *= size if w is None else size * w
     kept = np.flatnonzero(rng.random(len(labels)) < chance)
     labels, weights = labels[kept], (1 if w is None else w[kept]) / np.minimum(chance[kept], 1)
-    return kept, weights * (
-        mass[labels] / np.bincount(labels, weights)[labels]
-    )  # cells keep theirs
+    drawn = np.bincount(labels, weights)
+    return kept, weights * (mass[labels] / drawn[labels])  # each cell keeps its whole weight
