@@ -4,6 +4,7 @@ from time import perf_counter
 
 import numpy as np
 
+LEAST = 0.25
 OBJECTIVES = {
     "F1": (lambda x: x @ x, 100),
     "F5": (lambda x: np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (x[:-1] - 1) ** 2), 30),
@@ -39,9 +40,12 @@ def picture(n, d, c):
 
 
 def seconds(task, repeats=7, patience=1.5):
-    """The least time of `repeats` calls, or of as many as start within `patience` seconds."""
+    """The least time of `repeats` calls, or of as many as start within `patience` seconds.
+
+    Short calls go on for LEAST seconds, to outlast the other side's idle threads, which spin.
+    """
     times = []
-    while len(times) < repeats and sum(times) < patience:
+    while (len(times) < repeats and sum(times) < patience) or sum(times) < LEAST:
         start = perf_counter()
         task()
         times.append(perf_counter() - start)

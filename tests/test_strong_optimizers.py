@@ -12,8 +12,8 @@ from pytest import approx
 from scipy.stats import mannwhitneyu
 
 from paperlib import MetaheuristicFCM, benchmark, minimize
-from paperlib.optimizers import cmaes, lshade
 from paperlib.compiled.algebra import cholesky
+from paperlib.optimizers import cmaes, lshade
 
 PEERS = json.loads((Path(__file__).parent / "reference/strong_optimizers.json").read_text())
 LEVEL = 0.01 / 10  # Bonferroni, over two methods and five functions

@@ -14,6 +14,7 @@ from paperlib.clustering.compiling import compiled_as
 from paperlib.compiled import Array, in_place, kernel, rule
 from paperlib.compiled.elementary import exp, power
 from paperlib.compiled.lanes import (
+    WIDTH,
     Vector,
     below,
     flushed,
@@ -29,6 +30,8 @@ from paperlib.compiled.lanes import (
     total,
     zeros,
 )
+
+CALLS = 1 + WIDTH // 8  # to `prefetch`, for each stretch
 
 
 @in_place
@@ -198,15 +201,17 @@ def weighted_total(D: Array, w: Array) -> float:
 def add_moments(totals: Array, W: Array, X: Array) -> None:
     """Add W·Xᵀ to the first d columns of `totals`, and the row sums of W to the next."""
     (d, n), c = X.shape, len(W)
+    # Meanwhile, the next block is called up from memory at an even pace. It starts at row d + 1.
+    ahead, pace = 0, 256 * WIDTH * (d + 1) // (CALLS * ((d + 2) // 3) * ((c + 1) // 2))
     for f in range(0, d, 3):
         g, h = min(f + 1, d - 1), min(f + 2, d - 1)
         for k in range(0, c, 2):
             l = min(k + 1, c - 1)
             a0 = a1 = a2 = b0 = b1 = b2 = zeros()
-            for e in range(k // 2, 3 + (f + 3 >= d), (c + 1) // 2):
-                for j in range(0, n, 8):  # a share of the next block, which follows in memory
-                    prefetch(X, (d + 1 + f + e, j))
             for j in stretches(n):
+                for _ in range(CALLS):
+                    prefetch(X, (d + 1, ahead >> 8))  # counted in 256ths of an entry
+                    ahead += pace
                 a, b = load(W, (k, j)), load(W, (l, j))
                 x0, x1, x2 = load(X, (f, j)), load(X, (g, j)), load(X, (h, j))
                 a0, a1, a2 = a0 + a * x0, a1 + a * x1, a2 + a * x2

@@ -167,7 +167,7 @@ class FuzzyCMeans(FuzzyClusterer):
 
     def _rehomed(self, cells: Cells, X: Data, w: Array | None) -> Array:
         """As `rehomed`, after a quick look for rows that are far enough."""
-        usual = np.average(cells.errors, weights=cells.hard.weights)
+        usual = cells.mean_error()
         far = np.count_nonzero(cells.errors[: len(X)] > DIFFUSE * usual)
         return cells.V if far < GROUP else rehomed(cells.V, X, w, self._units)
 

@@ -33,11 +33,17 @@ class Cells(NamedTuple):
         """The weighted sum of the rows' values in each cluster."""
         return np.bincount(self.labels, values * self.hard.weights, len(self.V))
 
+    def mean_error(self) -> float:
+        w = self.hard.weights
+        return float(self.errors @ w / w.sum())
+
 
 def survey(problem: Problem, V: Array) -> tuple[Array, Labels, Array]:
     """How much J would rise without each centre; each row's nearest centre and its term of J."""
     problem.passes += 1
-    need, labels, terms = _survey(problem.blocks, np.ascontiguousarray(V, float), problem.model)
+    V = np.ascontiguousarray(V, float)
+    with np.errstate(divide="ignore", invalid="ignore"):  # for a run without the compiler
+        need, labels, terms = _survey(problem.blocks, V, problem.model)
     return need, labels.astype(np.int64).ravel(), terms.ravel()
 
 

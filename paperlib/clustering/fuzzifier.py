@@ -8,9 +8,9 @@ from paperlib.clustering.base import check_m
 from paperlib.clustering.forecasts import Cells
 from paperlib.clustering.iteration import squared_spread
 from paperlib.clustering.outliers import FEW
-from paperlib.clustering.rows import Data
+from paperlib.clustering.rows import Data, nearest_others
 from paperlib.clustering.sampling import draw
-from paperlib.clustering.strays import DIFFUSE, medians, nearest_others
+from paperlib.clustering.strays import DIFFUSE, medians
 from paperlib.clustering.swaps import settle
 from paperlib.compiled import Array
 

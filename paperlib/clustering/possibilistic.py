@@ -14,9 +14,9 @@ from paperlib.clustering.compiling import as_floats
 from paperlib.clustering.fcm import KernelFuzzyCMeans
 from paperlib.clustering.iteration import Problem, State, converge
 from paperlib.clustering.models import Possibilistic
-from paperlib.clustering.rows import Data, Labels, nearest, to_blocks
+from paperlib.clustering.rows import Data, Labels, nearest, nearest_others, to_blocks
 from paperlib.clustering.sampling import stand_ins
-from paperlib.clustering.strays import DIFFUSE, medians, nearest_others
+from paperlib.clustering.strays import DIFFUSE, medians
 from paperlib.compiled import Array
 
 AUTO_A = 0.1 * 4.0 ** np.arange(6)
@@ -130,7 +130,7 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
         for a in AUTO_A / max(np.average(far, weights=tame), 1):
             model = problem.model._replace(a=float(a))
             runs.append((model, self._run(Problem(few, model), V)))
-            if (_gaps(runs[-1][1].V) >= KEPT_APART * _gaps(V)).all():
+            if (nearest_others(runs[-1][1].V)[0] >= KEPT_APART * nearest_others(V)[0]).all():
                 runs = runs[-1:]
                 break
         problem.model, state = min(runs, key=lambda run: abs(run[1].V - V).max())
@@ -156,7 +156,7 @@ class PossibilisticFuzzyCMeans(FuzzyClusterer):
             start.set_params(sigma=NARROW * overall)
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 other = start.fit(self._units.standard(X), sample_weight=w).cluster_centers_
-            if _gaps(other).min() ** 2 > NARROW * self._overall_spread(X, w, other):
+            if nearest_others(other)[0].min() ** 2 > NARROW * self._overall_spread(X, w, other):
                 return start.m_, other  # it found separate clusters, not halves of one
         return m, V
 
@@ -191,8 +191,3 @@ def _usual(labels: Labels, r2: Array, w: Array, c: int) -> Array:
     """Each cluster's median squared distance, with a floor for one that is mostly one point."""
     usual = medians(r2, labels, w, c)
     return np.maximum(usual, 0.01 * (np.median(usual) or np.average(r2, weights=w)) or 1e-30)
-
-
-def _gaps(V: Array) -> Array:
-    """Each centre's distance from the nearest other."""
-    return nearest_others(V)[0]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 
 from paperlib.clustering.arithmetic import two_nearest
 from paperlib.clustering.compiling import Model
@@ -17,6 +18,7 @@ from paperlib.compiled.lanes import PADDING, matrix
 Data = NDArray[Any]  # n × d, of any real type
 Labels = NDArray[np.int64]
 BLOCK = 240  # rows: enough to vectorise, few enough to stay in the processor's cache
+WIDE, SHORT_BLOCK = 250, 112  # beyond so many features, so many rows
 
 
 class Units(NamedTuple):
@@ -47,7 +49,7 @@ def aligned(*shape: int) -> Array:
 def to_blocks(X: Data, w: Array | None, units: Units) -> Array:
     """Blocks of (d + 1) × length: the features, then the weights. Padding has weight 0."""
     n, d = X.shape
-    count = -(-n // BLOCK)
+    count = -(-n // (BLOCK if d <= WIDE else SHORT_BLOCK))
     length = PADDING * -(-n // (PADDING * count))
     length += PADDING * (length % 64 == 0)  # or a column would crowd into one corner of the cache
     blocks = aligned(-(-n // length), d + 1, length)
@@ -73,6 +75,13 @@ def nearest(X: Data, units: Units, V: Array) -> tuple[Labels, Array]:
     """Each row's nearest centre, and the squared distance to it in standard units."""
     labels, r2, _ = _classify(X, units, V, Euclidean(2.0), 1, 0)
     return labels, r2.ravel()
+
+
+def nearest_others(V: Array) -> tuple[Array, Labels]:
+    """Each centre's distance from the nearest other, and the number of that other."""
+    gaps = cdist(V, V)
+    np.fill_diagonal(gaps, np.inf)
+    return gaps.min(axis=1), gaps.argmin(axis=1)
 
 
 def _classify(

@@ -78,7 +78,7 @@ def coarser(problem: Problem, V: Array, rng: Generator) -> Problem:
     cells = Cells.of(problem, V)
     problem.passes += 1
     if few_features:
-        spread = squared_spread(problem.model, np.average(cells.errors, weights=w)) ** 0.5
+        spread = squared_spread(problem.model, cells.mean_error()) ** 0.5
         rows, weights = merged(problem, max(SIDE * spread / d**0.5, 1e-12))
         if BOXES * c <= len(rows) <= min(len(w) / 2, 2 * size):
             return Problem.of(rows, problem.model, weights)

@@ -7,7 +7,7 @@ from scipy.special import entr
 
 from paperlib.clustering.compiling import Model
 from paperlib.clustering.iteration import Problem
-from paperlib.clustering.rows import Data, Labels, Units, nearest
+from paperlib.clustering.rows import Data, Labels, Units, nearest, nearest_others
 from paperlib.clustering.swaps import settle
 from paperlib.compiled import Array, rule
 
@@ -102,13 +102,6 @@ def _halves(V: Array, labels: Labels, r2: Array, w: Array) -> Labels | None:
     between = shares.prod(axis=1) * gaps**2
     gain = V.shape[1] / 2 * np.log1p(between / (within + 1e-300)) - entr(shares).sum(axis=1)
     return pairs[gain.argmin()] if gain.min() < 0 else None
-
-
-def nearest_others(V: Array) -> tuple[Array, Labels]:
-    """Each centre's distance from the nearest other, and the number of that other."""
-    gaps = cdist(V, V)
-    np.fill_diagonal(gaps, np.inf)
-    return gaps.min(axis=1), gaps.argmin(axis=1)
 
 
 def _are_strays(labels: Labels, r2: Array, w: Array) -> NDArray[np.bool_]:

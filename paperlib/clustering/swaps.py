@@ -1,15 +1,15 @@
 """Leave a local optimum by moving one centre at a time (after Fränti's random swap, 2018)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial.distance import cdist, pdist
+from scipy.spatial.distance import cdist
 
 from paperlib.clustering.forecasts import audition, survey
 from paperlib.clustering.iteration import Problem, State, accelerate, converge
-from paperlib.clustering.rows import Labels
+from paperlib.clustering.rows import Labels, nearest_others
 from paperlib.clustering.sampling import coarser, draw
 from paperlib.compiled import Array
 
@@ -35,7 +35,7 @@ def search_swaps(
     coarse = coarser(problem, V, rng)
     failures: list[State] = []
     best = descend(coarse, settle(coarse, V), patience, rng, failures)
-    if len(V) > 1 and pdist(best.V).min() >= room * best.spread(coarse.model):
+    if len(V) > 1 and nearest_others(best.V)[0].min() >= room * best.spread(coarse.model):
         if rival := _from_huddle(coarse, best, rng):
             best = descend(coarse, rival, patience, rng, failures)
         best = explore(coarse, best, failures, patience, rng)
@@ -92,7 +92,7 @@ def descend(
     while len(best.V) > 1 and best.J > 0:
         to_beat = best.J * (1 - GAIN)
         failures.clear()
-        for V in islice(proposals(problem, best.V, rng), patience):
+        for V in islice(proposals(problem, best.V, rng, failures), patience):
             trial = settle(problem, V, to_beat)
             if to_beat > trial.J:
                 best = trial
@@ -114,10 +114,15 @@ def settle(problem: Problem, V: Array, to_beat: float = np.inf) -> State:
     return state
 
 
-def proposals(problem: Problem, V: Array, rng: Generator) -> Iterator[Array]:
-    """Copies of V, each with a little-needed centre moved to where J would fall most."""
+def proposals(
+    problem: Problem, V: Array, rng: Generator, failures: Sequence[State] = ()
+) -> Iterator[Array]:
+    """Copies of V, each with a little-needed centre moved to where J would fall most.
+
+    If the caller adds each trial to `failures`, the next ones vary the swap that came closest.
+    """
     need, _, terms = survey(problem, V)
-    spare = need.argsort()[:SHORTLIST]
+    spare, J = need.argsort()[:SHORTLIST], terms @ problem.weights
     promising = True
     while promising:
         sites, benefit = _sites(problem, V, terms, rng)
@@ -130,19 +135,35 @@ def proposals(problem: Problem, V: Array, rng: Generator) -> Iterator[Array]:
             yield _all_sure_swaps(V, spare, sites, cells, promise.copy())
         # A site next door would take over some of the centre's rows, so that it is missed less.
         promise[spare[:, None] == next_cells] *= 1.15
-        for _ in range(len(V) // 2 + 6 if promising else BRIEFLY):
-            k, site = divmod(int(promise.argmax()), len(sites))
+        closest, its_J = None, np.inf
+        for turn in range(len(V) // 2 + 6 if promising else BRIEFLY):
+            k, site = _next_swap(promise, closest, turn)
             swapped = V.astype(float)
             swapped[spare[k]] = sites[site]
             yield swapped
+            if failures and J * (1 + GAIN) < failures[-1].J < its_J:  # not merely back at V
+                closest, its_J = (k, site), failures[-1].J
             # It failed, so look elsewhere: this centre and this neighbourhood drop down the list.
-            # The centre drops further, since a need is the rougher forecast.
             nearby = cells == cells[site]
-            promise[k] *= 0.75
-            promise[:, nearby] *= 0.95
+            promise[k] *= 0.85
+            promise[:, nearby] *= 0.9
             promise[k, nearby] = 0
             if not promise.any():
                 return
+
+
+def _next_swap(promise: Array, closest: tuple[int, int] | None, turn: int) -> tuple[int, int]:
+    """The most promising centre and site, keeping by turns the site or the centre of `closest`.
+
+    A centre's loss and a site's gain about add up, so the best of each can be sought apart.
+    """
+    if closest:
+        k, site = closest
+        if turn % 2 == 0 and promise[:, site].any():
+            return int(promise[:, site].argmax()), site
+        if turn % 2 == 1 and promise[k].any():
+            return k, int(promise[k].argmax())
+    return divmod(int(promise.argmax()), promise.shape[1])
 
 
 def _all_sure_swaps(V: Array, spare: Labels, sites: Array, cells: Labels, promise: Array) -> Array:
