@@ -200,7 +200,12 @@ def count_distinct(X: Data, enough: int) -> int:
     seen: set[bytes] = set()
     start, size = 0, 4 * enough
     while len(seen) < enough and start < len(X):
-        rows = np.ascontiguousarray(X[start : start + size] + 0.0, dtype=float)  # -0.0 becomes 0.0
-        seen.update(rows.view(f"V{rows[0].nbytes}").ravel().tolist())
+        seen.update(as_bytes(X[start : start + size]).tolist())
         start, size = start + size, min(2 * size, 2**16)
     return len(seen)
+
+
+def as_bytes(X: Data) -> Data:
+    """Each row as one value, which is quick to compare."""
+    rows = np.ascontiguousarray(X + 0.0, dtype=float)  # -0.0 becomes 0.0
+    return rows.view(f"V{rows[0].nbytes}").ravel()

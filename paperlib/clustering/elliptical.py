@@ -6,13 +6,13 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
 from paperlib.checks import Seed, generator, number, whole_number
 from paperlib.clustering.base import FuzzyClusterer, check_m
 from paperlib.clustering.ellipses import Ellipses, Elliptical, collect, update
 from paperlib.clustering.fcm import FuzzyCMeans, check_centres
+from paperlib.clustering.proximity import Nodes
 from paperlib.clustering.rows import Data, Units, to_blocks
 from paperlib.clustering.sampling import SAMPLE, stand_ins
 from paperlib.clustering.strays import rehomed
@@ -175,7 +175,7 @@ def _local_whitener(Z: Array, c: int) -> Array:
     for _ in range(10):
         view = np.linalg.inv(np.linalg.cholesky(C + 1e-6 * identity))
         seen = Z @ view.T
-        neighbours = np.argpartition(cdist(seen, seen, "sqeuclidean"), k - 1)[:, :k]
+        neighbours = Nodes(seen).nearest(seen, k)[1]
         differences = (Z[neighbours] - Z[:, None]).reshape(-1, Z.shape[1])
         C = differences.T @ differences / len(differences)
     return view

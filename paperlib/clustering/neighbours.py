@@ -23,16 +23,17 @@ def noise_level(planes: Planes, inside: Mask, at: Positions) -> float:
     The bend `before - 2·pixel + after` cancels any even slope, and has six times the noise's
     variance. Its median size ignores edges, which are few.
     """
-    values, counts = np.unique(planes[:, *at].sum(axis=0), return_counts=True)
+    pixels = pixels_at(planes, at)
+    values, counts = np.unique(pixels.sum(axis=0), return_counts=True)
     blank = values[counts.argmax()]  # the commonest may be padding or glare, which has no noise
     bends = []
     for step in np.eye(inside.ndim, dtype=int):
         before, has_before = beside(planes, inside, at, -step)
         after, has_after = beside(planes, inside, at, step)
-        three = np.array([before, planes[:, *at], after])
+        three = np.array([before, pixels, after])
         usable = has_before & has_after & (three.sum(axis=1) != blank).all(axis=0)
-        bends.append(np.diff(three, 2, axis=0)[0][:, usable])
-    sizes = abs(np.hstack(bends)).astype(float)
+        bends.append(np.diff(three, 2, axis=0)[0].compress(usable, axis=1))
+    sizes = np.sort(abs(np.hstack(bends))).astype(float)  # sorted, for a quick median
     if not sizes.size:
         return 0.0
     return float(np.linalg.norm(np.median(sizes, axis=1)) / (0.6745 * np.sqrt(6)))
@@ -40,7 +41,7 @@ def noise_level(planes: Planes, inside: Mask, at: Positions) -> float:
 
 def specks(planes: Planes, inside: Mask, at: Positions, height: float) -> Mask:
     """Which pixels differ by over `height` from all their neighbours, or all but one of several?"""
-    pixels, alike, unlike = planes[:, *at].astype(float), 0, 0
+    pixels, alike, unlike = pixels_at(planes, at).astype(float), 0, 0
     for step in product((-1, 0, 1), repeat=inside.ndim):
         if any(step):
             neighbours, exists = beside(planes, inside, at, np.array(step))
@@ -49,11 +50,17 @@ def specks(planes: Planes, inside: Mask, at: Positions, height: float) -> Mask:
     return np.logical_and(alike < 2, unlike > 2 * alike)
 
 
+def pixels_at(planes: Planes, at: Positions) -> Planes:
+    """`planes[:, *at]`, but quicker, and with each channel in one piece."""
+    numbers = np.ravel_multi_index(tuple(at), planes.shape[1:])
+    return planes.reshape(len(planes), -1).take(numbers, axis=1)
+
+
 def beside(planes: Planes, inside: Mask, at: Positions, step: Positions) -> tuple[Planes, Mask]:
     """The pixels that lie one `step` from `at`, and which of them are in the image and its mask."""
     wanted = at + step[:, None]
     nearest = wanted.clip(0, np.array(inside.shape)[:, None] - 1)
-    return planes[:, *nearest], (nearest == wanted).all(axis=0) & inside[*nearest]
+    return pixels_at(planes, nearest), (nearest == wanted).all(axis=0) & inside[*nearest]
 
 
 def blend(planes: Planes, inside: Mask, reach: float = np.inf) -> None:

@@ -56,7 +56,7 @@ def _bulk(X: Data, w: Array | None) -> tuple[Array, float, float]:
     if len(counted) > SAMPLE:
         counted = counted[np.random.default_rng(0).integers(len(counted), size=SAMPLE)]
     features = X.take(counted, axis=0).T.astype(float, order="C")  # long rows are quicker to reduce
-    weights = None if w is None else w[counted]
+    weights = None if w is None or np.ptp(w[counted]) == 0 else w[counted]
     middle = _quantile(features, weights, 0.5)
     offsets = abs(features - middle[:, None])
     unit = _quantile(offsets.max(axis=0), weights, BULK)  # so that squares stay finite

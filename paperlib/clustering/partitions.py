@@ -7,20 +7,23 @@ from numpy.random import Generator
 from scipy.linalg import qr
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
-from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
+from paperlib.clustering.base import count_distinct
+from paperlib.clustering.eigenvectors import smoothest_vectors
 from paperlib.clustering.models import Euclidean
+from paperlib.clustering.proximity import Nodes
 from paperlib.clustering.rows import Labels, Units, assign
 from paperlib.clustering.sampling import spread_out
-from paperlib.clustering.spectral import join_islands, neighbor_graph, smoothest_vectors
+from paperlib.clustering.spectral import join_islands, neighbor_graph
 from paperlib.clustering.valleys import means
 from paperlib.compiled import Array
 
 
 def compact_partitions(Z: Array, most: int, rng: Generator) -> Iterator[Labels]:
     """From many small cells down to two: join the pair that costs least, and let k-means settle."""
-    cells = min(most + most // 2 + 10, max(len(Z) // 4, most), len(np.unique(Z, axis=0)))
+    cells = min(most + most // 2 + 10, max(len(Z) // 4, most))
+    cells = min(cells, count_distinct(Z, cells))
     labels = k_means(Z, spread_out(Z, None, cells, rng))
     while (c := labels.max() + 1) > 1:
         if c <= most:
@@ -54,12 +57,11 @@ def curved_partitions(
     nodes, node_of = np.unique(Z, axis=0, return_inverse=True)
     if (most := min(most, len(nodes) // (2 * links))) < 2:
         return
-    neighbors = NearestNeighbors(n_neighbors=links).fit(nodes)
-    graph = neighbor_graph(neighbors)
+    graph = neighbor_graph(Nodes(nodes), links)
     count, islands = connected_components(graph)
-    degrees, start = graph @ np.ones(len(nodes)), np.random.default_rng(rng.integers(2**32))
-    vectors = smoothest_vectors(graph, most + 1, start, tol=1e-6) / np.sqrt(degrees)[:, None]
-    eigenvalues = 1 + 1e-6 - (vectors * (graph @ vectors)).sum(axis=0) / (degrees @ vectors**2)
+    start = np.random.default_rng(rng.integers(2**32))
+    eigenvalues, vectors = smoothest_vectors(graph, Z.shape[1], most + 1, start)
+    eigenvalues += 1e-6  # an island's is 0
     for c in range(2, most + 1):
         if c <= count:
             labels = join_islands(nodes, islands, c)

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from paperlib.checks import Seed, flag, generator, whole_number
-from paperlib.clustering.base import count_distinct
+from paperlib.clustering.base import as_bytes, count_distinct
 from paperlib.clustering.fcm import FuzzyCMeans
 from paperlib.clustering.lighting import fit_gain
 from paperlib.clustering.neighbours import (
@@ -20,6 +20,7 @@ from paperlib.clustering.neighbours import (
     Positions,
     denoise,
     noise_level,
+    pixels_at,
     specks,
     vote,
 )
@@ -96,7 +97,7 @@ def segment(
 
     def pixels(at: Positions) -> Array:
         """Rows in the image's own proportions, in which 0 is black, but of a size near 1."""
-        return planes[:, *at].T + offset
+        return np.add(pixels_at(planes, at).T, offset, order="C")
 
     if (distinct := count_distinct(pixels(at), c)) < c:
         raise ValueError(f"n_clusters={c} is more than the image's {distinct} distinct values")
@@ -139,7 +140,7 @@ def favour_rare(X: Array, w: Array, width: float) -> Array:
     FCM would otherwise split a large region, and lose a small one. Values count as the same if they
     share a cell of this width.
     """
-    cells = np.unique(np.floor(X / width), axis=0, return_inverse=True)[1].ravel()
+    cells = np.unique(as_bytes(np.floor(X / width)), return_inverse=True)[1]
     share = np.bincount(cells, w)[cells] / w.sum()
     return w / np.sqrt(share + RARE)
 
@@ -152,7 +153,7 @@ class _Rough(NamedTuple):
 
 
 def _rough_fit(X: Array, w: Array, c: int, rng: np.random.Generator) -> _Rough:
-    fcm = FuzzyCMeans(c, swaps=c, tol=1e-3, random_state=rng).fit(X, sample_weight=w)
+    fcm = FuzzyCMeans(c, swaps=min(c, 6), tol=1e-3, random_state=rng).fit(X, sample_weight=w)
     V = fcm.cluster_centers_
     scatter = np.sqrt(np.average(((X - V[fcm.labels_]) ** 2).sum(axis=1), weights=w))
     return _Rough(V, fcm.m_, float(pdist(V).min(initial=np.inf)), float(scatter))
@@ -203,10 +204,10 @@ def _checked(image: Any, mask: Any, channel_axis: Any, c: int) -> tuple[NDArray[
 
 def _standard_planes(values: NDArray[Any], inside: Mask) -> tuple[Planes, Units]:
     """A copy in standard units, in which single precision is enough. It is 0 outside the mask."""
-    units = Units.of(values.reshape(len(values), -1).compress(inside.ravel(), axis=1).T)
-    planes = np.zeros(values.shape, np.float32)
-    for plane, channel, origin in zip(planes, values, units.origin, strict=True):
-        plane[inside] = np.divide(channel[inside], units.scale, dtype=float) - origin / units.scale
+    counted = values.reshape(len(values), -1).compress(inside.ravel(), axis=1)
+    units, planes = Units.of(counted.T), np.zeros(values.shape, np.float32)
+    for plane, channel, origin in zip(planes, counted, units.origin, strict=True):
+        plane[inside] = np.divide(channel, units.scale, dtype=float) - origin / units.scale
     return planes, units
 
 

@@ -6,19 +6,17 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components, laplacian
-from scipy.sparse.linalg import LinearOperator, eigsh, splu
-from scipy.spatial import KDTree
-from sklearn.neighbors import NearestNeighbors
+from scipy.sparse.csgraph import connected_components
 from sklearn.preprocessing import normalize
 
 from paperlib.checks import Seed, generator, whole_number
 from paperlib.clustering.base import FuzzyClusterer
+from paperlib.clustering.eigenvectors import smoothest_vectors
 from paperlib.clustering.equations import memberships
 from paperlib.clustering.fcm import FuzzyCMeans
+from paperlib.clustering.proximity import Nodes
 from paperlib.clustering.rows import Data, Labels
 from paperlib.clustering.sampling import coreset
-from paperlib.clustering.threads import thread_limit
 from paperlib.compiled import Array
 
 BATCH = 2**16  # rows to place in the embedding at a time
@@ -81,8 +79,8 @@ class SpectralFuzzyCMeans(FuzzyClusterer):
             else self.n_neighbors
         )
         k = whole_number('n_neighbors, unless "auto",', k, 1, 1000)
-        self._neighbors = NearestNeighbors(n_neighbors=max(min(k, len(nodes) - 1), 1)).fit(nodes)
-        self.embedding_ = embed(nodes, self._neighbors, c, rng)
+        self._nodes, self._links = Nodes(nodes), max(min(k, len(nodes) - 1), 1)
+        self.embedding_ = embed(self._nodes, self._links, c, rng)
 
         fcm = FuzzyCMeans(c, self.m, random_state=rng, set_aside=False).fit(self.embedding_)
         self._fcm, self.m_, self.objective_, self.n_iter_ = fcm, fcm.m_, fcm.objective_, fcm.n_iter_
@@ -104,52 +102,38 @@ class SpectralFuzzyCMeans(FuzzyClusterer):
             part = slice(start, start + BATCH)
             with np.errstate(over="ignore"):
                 Z = np.clip(self._units.standard(X[part]), -1e100, 1e100)
-            distances, nodes = self._nearest_nodes(Z)
+            distances, nodes = self._nodes.nearest(Z, self._links)
             shares = memberships(np.ascontiguousarray(distances.T**2), 2.0)
-            placed[part] = sum(
-                u[:, None] * self.embedding_[j] for u, j in zip(shares, nodes.T, strict=True)
-            )
+            placed[part] = _sparse(shares.T, nodes, len(self.embedding_)) @ self.embedding_
         return placed
 
-    def _nearest_nodes(self, Z: Array) -> tuple[Array, Labels]:
-        if Z.shape[1] > 10:  # where a tree is no quicker than trying every node
-            return self._neighbors.kneighbors(Z)
-        tree, k = KDTree(self._units.standard(self.nodes_)), self._neighbors.n_neighbors
-        return tree.query(Z, range(1, k + 1), workers=thread_limit())
 
-
-def neighbor_graph(neighbors: NearestNeighbors) -> sparse.csr_matrix:
+def neighbor_graph(nodes: Nodes, links: int) -> sparse.csr_matrix:
     """Link each node to its neighbours, weakly where the link is long or the data is thin."""
-    distances, others = neighbors.kneighbors()
-    n, k = others.shape
+    distances, others = (found[:, 1:] for found in nodes.nearest(nodes.Z, links + 1))
     r = np.sqrt((distances**2).mean(axis=1)) + 1e-150  # a neighbourhood's radius
     closeness = np.exp(-(distances**2) / (r[:, None] * r[others])) + 1e-4
     thinness = np.clip(np.maximum(r[:, None], r[others]) / np.median(r), 1e-3, 1e3)
     weights = closeness / thinness**6  # so that a bridge of noise is the cheapest place to cut
-    graph = sparse.csr_matrix((weights.ravel(), others.ravel(), np.arange(n + 1) * k), (n, n))
+    graph = _sparse(weights, others, len(others))
     return (graph + graph.T) / 2
 
 
-def embed(nodes: Array, neighbors: NearestNeighbors, c: int, rng: Generator) -> Array:
+def _sparse(values: Array, columns: Labels, width: int) -> sparse.csr_matrix:
+    """The matrix whose rows hold `values` in those `columns`."""
+    n, k = columns.shape
+    return sparse.csr_matrix((values.ravel(), columns.ravel(), np.arange(n + 1) * k), (n, width))
+
+
+def embed(nodes: Nodes, links: int, c: int, rng: Generator) -> Array:
     """Unit vectors of c coordinates, alike for nodes that the graph links well."""
-    if c in (1, len(nodes)):
-        return np.eye(c)[np.arange(len(nodes)) % c]
-    graph = neighbor_graph(neighbors)
+    if c in (1, len(nodes.Z)):
+        return np.eye(c)[np.arange(len(nodes.Z)) % c]
+    graph = neighbor_graph(nodes, links)
     count, islands = connected_components(graph)
     if count >= c:  # the eigenvectors would only mark islands, and c of them at random
-        return np.eye(c)[join_islands(nodes, islands, c)]
-    return normalize(smoothest_vectors(graph, c, rng))
-
-
-def smoothest_vectors(graph: sparse.csr_matrix, c: int, rng: Generator, tol: float = 0) -> Array:
-    """The c eigenvectors of the graph's normalised Laplacian of least eigenvalue, in order."""
-    L, n, shift = sparse.csc_matrix(laplacian(graph, normed=True)), graph.shape[0], 1e-5
-    # Told that the matrix is symmetric, the solver is several times as fast as scikit-learn's.
-    symmetric = {"diag_pivot_thresh": 0, "options": {"SymmetricMode": True}}
-    factors = splu(L + shift * sparse.identity(n, format="csc"), "MMD_AT_PLUS_A", **symmetric)
-    inverse = LinearOperator((n, n), factors.solve, dtype=float)
-    values, vectors = eigsh(L, c, sigma=-shift, OPinv=inverse, v0=rng.uniform(-1, 1, n), tol=tol)
-    return vectors[:, values.argsort()]
+        return np.eye(c)[join_islands(nodes.Z, islands, c)]
+    return normalize(smoothest_vectors(graph, nodes.Z.shape[1], c, rng)[1])
 
 
 def join_islands(nodes: Array, islands: Labels, c: int) -> Labels:
@@ -157,7 +141,7 @@ def join_islands(nodes: Array, islands: Labels, c: int) -> Labels:
     sizes = np.bincount(islands).astype(float)
     gaps, group = np.full((len(sizes), len(sizes)), np.inf), np.arange(len(sizes))
     for i in range(len(sizes) if len(sizes) > c else 0):
-        distances, _ = NearestNeighbors(n_neighbors=1).fit(nodes[islands == i]).kneighbors(nodes)
+        distances, _ = Nodes(nodes[islands == i]).nearest(nodes, 1)
         np.minimum.at(gaps[i], islands, distances[:, 0])
     for _ in range(len(sizes) - c):
         np.fill_diagonal(gaps, np.inf)

@@ -87,7 +87,7 @@ def unrounded(Z: Array, rng: Generator) -> Array:
 
     A few rows that recur, such as an image's flat colours, are left as they are.
     """
-    distinct, spread = len(np.unique(Z, axis=0)), Z.copy()
+    spread = Z.copy()
     for column in spread.T:
         steps = np.diff(np.unique(column))
         if not 0 < len(steps) < len(Z) / 2:
@@ -95,7 +95,8 @@ def unrounded(Z: Array, rng: Generator) -> Array:
         step = np.quantile(steps, 0.5, method="lower")
         even = np.isclose(steps, step, rtol=0.01).sum()
         is_grid = even > len(steps) / 2 and step < 2.5 * column.std()  # not a rare value
-        if is_grid and (even >= 3 or distinct > 2 * (len(steps) + 1)):
+        few = 2 * (len(steps) + 1)  # distinct rows
+        if is_grid and (even >= 3 or count_distinct(Z, few + 1) > few):
             column += step * rng.uniform(-0.5, 0.5, len(Z))
     return spread
 

@@ -3,10 +3,13 @@
 A cut through one cloud, whether round, flat or skewed, leaves no such valley.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.neighbors import NearestNeighbors
 
+from paperlib.clustering.arithmetic import two_nearest
+from paperlib.clustering.proximity import Nodes
 from paperlib.clustering.rows import Labels
 from paperlib.compiled import Array, kernel, rule
 
@@ -42,9 +45,8 @@ class Landscape:
     """Rows with their nearest neighbours. A row is its own first neighbour."""
 
     def __init__(self, Z: Array) -> None:
-        search = "kd_tree" if Z.shape[1] <= 6 else "brute"
-        self.Z, self.index = Z, NearestNeighbors(algorithm=search).fit(Z)
-        self.distances, self.links = self.index.kneighbors(Z, min(LINKS + 1, len(Z)))
+        self.Z, self.nodes = Z, Nodes(Z)
+        self.distances, self.links = self.nodes.nearest(Z, LINKS + 1)
 
     def reach(self, rank: int) -> Array:
         """Each row's distance from its neighbour of that rank: short where rows are dense."""
@@ -58,7 +60,7 @@ class Landscape:
 
     def is_flat(self, labels: Labels) -> bool:
         """Are the clusters patches of a shell or an even cloud, with no peaks in them?"""
-        to_rows = self.index.kneighbors(means(self.Z, labels), min(10, len(self.Z)))[0].mean(axis=1)
+        to_rows = self.nodes.nearest(means(self.Z, labels), 10)[0].mean(axis=1)
         spacing = self.distances[:, 1:11].mean(axis=1)
         usual = np.array([np.median(spacing[labels == k]) for k in range(len(to_rows))])
         remoteness = np.median(to_rows / (usual + 1e-100))
@@ -107,24 +109,27 @@ def straight_separation(land: Landscape, labels: Labels, Z: Array | None = None)
     Each row is measured from a centre that was computed without it, or many features would part
     any two halves of a cloud. Z gives the rows in other coordinates.
     """
-    Z = land.Z if Z is None else Z
-    sizes, V, rows = np.bincount(labels), means(Z, labels), np.arange(len(Z))
-    members = np.split(np.argsort(labels), sizes.cumsum()[:-1])
-    D, lengths = cdist(V, Z, "sqeuclidean"), cdist(V, V, "sqeuclidean")
+    nodes = land.nodes if Z is None else Nodes(Z)
+    sizes, V, rows = np.bincount(labels), means(nodes.Z, labels), np.arange(len(labels))
+    members = np.split(labels.astype(np.int16).argsort(kind="stable"), sizes.cumsum()[:-1])
+    D, lengths = nodes.squared_distances(V), cdist(V, V, "sqeuclidean")
     own = D[labels, rows] * (sizes / np.maximum(sizes - 1, 1))[labels] ** 2
     D[labels, rows] = np.inf
     seconds = np.zeros((len(V), len(V)))  # how many rows of each cluster lean towards each other
-    np.add.at(seconds, (labels, D.argmin(axis=0)), 1)
+    np.add.at(seconds, (labels, two_nearest(D)[0, rows].astype(int)), 1.0)
     neighbours = (seconds > 0) & (np.argsort(-seconds).argsort() < NEIGHBOURS)
     D[labels, rows] = own
-    separation = np.full(len(V), np.inf)
-    for a, b in np.argwhere(np.triu(neighbours | neighbours.T)):
-        counts = _profile(D[a], D[b], lengths[a, b], np.concatenate([members[a], members[b]]))
-        separation[[a, b]] = np.minimum(separation[[a, b]], _deepest(counts))
+    depths = np.full((len(V), len(V)), np.inf)
+    for a, b in np.argwhere(np.triu(neighbours | neighbours.T)).tolist():
+        pair = np.concatenate([members[a], members[b]])
+        counts = _profile(D[a, : len(rows)], D[b, : len(rows)], lengths[a, b], pair)
+        depths[a, b] = depths[b, a] = _deepest(counts)
+    separation = depths.min(axis=1)
 
     # The line between the centres of two arcs of one ring runs through a valley too.
-    to_rows = land.index.kneighbors(means(land.Z, labels), min(5, len(Z)))[0][:, -1]
-    usual = np.array([np.sort(land.reach(5)[member])[len(member) // 2] for member in members])
+    to_rows = land.nodes.nearest(V if Z is None else means(land.Z, labels), 5)[0][:, -1]
+    reach = land.reach(5).copy()  # a column is slow to pick from
+    usual = np.array([np.sort(reach[member])[len(member) // 2] for member in members])
     hollow = (to_rows > HOLLOW * usual) & (usual > 0)
     return np.where(hollow, np.minimum(separation, 0), separation)
 
@@ -136,17 +141,26 @@ def _profile(Da: Array, Db: Array, length: float, pair: Labels) -> Array:
     Da, Db and length are squared distances. The tube is wide enough for most rows of the pair, and
     for most of those halfway between the centres, which on an arc lie to one side.
     """
-    along = (Da - Db + length) / (2 * length)
-    across = Da - along * along * length
-    width = across[pair].mean() + across[pair].std() + 1e-9 * length
-    halfway = across[pair[np.abs(along[pair] - 0.5) < 0.15]]
+    along, across = _in_tube(Da[pair], Db[pair], length)
+    width = across.mean() + across.std() + 1e-9 * length
+    halfway = across[np.abs(along - 0.5) < 0.15]
     if len(halfway) >= 20:
         width = max(width, halfway.mean() + halfway.std())
-    counts = np.zeros(2 * STEPS)
-    for j in range(len(along)):
-        if across[j] <= width and -0.5 <= along[j] < 1.499:
-            counts[int((along[j] + 0.5) * STEPS)] += 1
+    bins, counts = np.empty(len(Da), np.int32), np.zeros(2 * STEPS)
+    for j in range(len(Da)):  # apart from the counting, so that it vectorises
+        x, r2 = _in_tube(Da[j], Db[j], length)
+        bins[j] = (x + 0.5) * STEPS if r2 <= width and -0.5 <= x < 1.499 else -1
+    for number in bins:
+        if number >= 0:
+            counts[number] += 1
     return counts
+
+
+@kernel
+def _in_tube(Da: Any, Db: Any, length: float) -> tuple[Any, Any]:
+    """How far along from centre a (0) to centre b (1), and the squared distance from their line."""
+    along = (Da - Db + length) * (0.5 / length)
+    return along, Da - along * along * length
 
 
 @rule
@@ -178,21 +192,22 @@ def curved_separation(land: Landscape, labels: Labels) -> Array:
     order = np.argsort(land.distances[starts, ranks] + land.reach(10)[[starts, ends]].sum(axis=0))
     clusters = [Z[labels == k] for k in range(c)]
     inside = [cdist(rows[:: -(-len(rows) // PROBES)], rows) for rows in clusters]
+    slenderness = [_slenderness(distances) for distances in inside]
     balls = np.array([count for count in BALLS if count < len(Z)])
     separation = np.full(c, np.inf)
     for border in np.unique(borders):
         a, b = divmod(border, c)
         contacts = order[borders[order] == border][:CONTACTS]
         places = (Z[starts[contacts]] + Z[ends[contacts]]) / 2
-        radii = land.index.kneighbors(places, balls[-1])[0].min(axis=0)[balls - 1]
+        radii = land.nodes.nearest(places, balls[-1])[0].min(axis=0)[balls - 1]
         deepest = max(
             depth(min(_crowd(inside[a], radius), _crowd(inside[b], radius)), float(count))
             for count, radius in zip(balls, radii, strict=True)
         )
-        deepest += HANDICAP - BAND * min(_slenderness(inside[a]), _slenderness(inside[b]))
+        deepest += HANDICAP - BAND * min(slenderness[a], slenderness[b])
         separation[[a, b]] = np.minimum(separation[[a, b]], deepest)
     for k in np.flatnonzero(np.isinf(separation)):  # it touches no other: the ball is empty
-        gap = NearestNeighbors(n_neighbors=1).fit(Z[labels != k]).kneighbors(clusters[k])[0].min()
+        gap = Nodes(Z[labels != k]).nearest(clusters[k], 1)[0].min()
         separation[k] = depth(_crowd(inside[k], gap), 0.0)
     # One chance gap breaks a thread, whereas it takes a row of them to part a sheet.
     return separation - THREAD * np.clip(2 * (1.9 - land.dimensions(labels)), 0, 1)
@@ -200,7 +215,7 @@ def curved_separation(land: Landscape, labels: Labels) -> Array:
 
 def _slenderness(distances: Array) -> float:
     """1 for a band, where four times the rows need four times the radius; 0 for a disc."""
-    near, far = np.quantile(distances, [0.1, 0.4], axis=1).mean(axis=1)
+    near, far = np.quantile(np.sort(distances), [0.1, 0.4], axis=1).mean(axis=1)
     return float(np.clip(far / near - 2.4, 0, 1)) if near else 0.0
 
 
