@@ -71,15 +71,21 @@ def test_without_swaps_every_step_is_the_textbooks():
         assert fit.cluster_centers_ == approx(V, abs=1e-10)
 
 
+def test_an_update_of_wide_rows_in_short_blocks_is_the_textbooks():
+    X = np.random.default_rng(0).normal(size=(500, 301))
+    fit = pl.FuzzyCMeans(5, 2, init=X[:5] + 0.1, max_iter=1).fit(X)
+    assert fit.cluster_centers_ == approx(update(X, X[:5] + 0.1)[1], abs=1e-10)
+
+
 def test_a_grids_boxes_keep_the_weight_the_mean_and_nearly_all_of_j():
     X, _ = make_blobs(9000, centers=6, random_state=0)
     w = np.random.default_rng(0).integers(4, size=len(X)).astype(float)
     problem = Problem.of(X, Euclidean(2), w)
     state = converge(problem, spread_out(X, w, 6, np.random.default_rng(0)), 20)
-    coarse = merged(problem, state)
-    boxes = coarse.rows(np.arange(len(coarse.weights)))
-    assert len(boxes) < len(X) / 8 and coarse.weights.sum() == approx(w.sum())
-    assert coarse.weights @ boxes == approx(w @ X)
+    boxes, weights = merged(problem, 0.5)
+    assert len(boxes) < len(X) / 8 and weights.sum() == approx(w.sum())
+    assert weights @ boxes == approx(w @ X)
+    coarse = Problem.of(boxes, Euclidean(2), weights)
     assert approx(state.J, rel=0.05) == converge(coarse, state.V, 0).J
 
 

@@ -203,7 +203,7 @@ FOUR_JOBS = """
 import json, numpy as np, paperlib as p
 from paperlib.clustering.iteration import Problem
 from paperlib.clustering.models import Gaussian
-from paperlib.clustering.swaps import survey
+from paperlib.clustering.forecasts import survey
 X, V = np.array([[0.0], [1], [3], [6]]), np.array([[0.5], [5]])
 kfcm = p.KernelFuzzyCMeans(2, 2, 9, init=V, max_iter=0).fit(X)
 hybrid = p.MetaheuristicFCM(2, "random", metric="gaussian", sigma=9, iterations=1, random_state=0)

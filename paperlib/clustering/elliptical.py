@@ -19,6 +19,7 @@ from paperlib.clustering.strays import rehomed
 from paperlib.compiled import Array
 
 MAX_COVARIANCES = 20_000_000  # clusters × features²
+HORIZON = 300  # a start is given up if so many updates at its present rate would not win
 PILOT = 500  # rows that show the clusters' shape
 START_M = 1.25  # low enough to keep the centres apart in many dimensions
 
@@ -93,7 +94,9 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
         if some is not rows:
             few = to_blocks(some, their_weights, units)
         starts = self._starts(some, their_weights, variances, rng)
-        runs = [self._run(few, start, variances) for start in starts]
+        runs = [self._run(few, starts[0], variances)]
+        for start in starts[1:]:
+            runs.append(self._run(few, start, variances, min(J for J, _, _ in runs)))
         good_enough = min(J for J, _, _ in runs) + 10 * self.tol * w.sum()  # given where runs stop
         J, self.n_iter_, best = next(run for run in runs if run[0] <= good_enough)
         if few is not blocks:
@@ -147,7 +150,9 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
         model = Elliptical(2.0, np.tile(sharp, (len(V), 1, 1)), np.zeros(len(V)))
         return update(V, collect(blocks, V, model), self.m_, self.shrinkage_, variances)
 
-    def _run(self, blocks: Array, state: Ellipses, variances: Array) -> tuple[float, int, Ellipses]:
+    def _run(
+        self, blocks: Array, state: Ellipses, variances: Array, to_beat: float = np.inf
+    ) -> tuple[float, int, Ellipses]:
         """The final objective, the number of updates, and the final state."""
         max_iter, tol = (
             whole_number("max_iter", self.max_iter, 0, 10**9),
@@ -161,6 +166,8 @@ class EllipticalFuzzyCMeans(FuzzyClusterer):
                 break
             change = abs(after.J.sum() - sums.J.sum()) / sums.size.sum()
             state, sums, steps = following, after, steps + 1
+            if sums.J.sum() - HORIZON * change * sums.size.sum() > to_beat:
+                break
         return sums.J.sum(), steps, state
 
 

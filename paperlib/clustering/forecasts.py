@@ -31,7 +31,7 @@ class Cells(NamedTuple):
 
     def totals(self, values: Array | float) -> Array:
         """The weighted sum of the rows' values in each cluster."""
-        return np.bincount(self.labels, values * self.hard.weights, len(self.V))
+        return np.bincount(self.labels, values * self.hard.weights, len(self.V)).astype(float)
 
     def mean_error(self) -> float:
         w = self.hard.weights

@@ -110,7 +110,8 @@ class SpectralFuzzyCMeans(FuzzyClusterer):
 
 def neighbor_graph(nodes: Nodes, links: int) -> sparse.csr_matrix:
     """Link each node to its neighbours, weakly where the link is long or the data is thin."""
-    distances, others = (found[:, 1:] for found in nodes.nearest(nodes.Z, links + 1))
+    distances, others = nodes.nearest(nodes.Z, links + 1)
+    distances, others = distances[:, 1:], others[:, 1:]  # the nearest is the node itself
     r = np.sqrt((distances**2).mean(axis=1)) + 1e-150  # a neighbourhood's radius
     closeness = np.exp(-(distances**2) / (r[:, None] * r[others])) + 1e-4
     thinness = np.clip(np.maximum(r[:, None], r[others]) / np.median(r), 1e-3, 1e3)

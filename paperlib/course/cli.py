@@ -1,6 +1,8 @@
 """The `paperlib` command."""
 
 import argparse
+import atexit
+import gc
 import io
 import logging
 import signal
@@ -25,6 +27,7 @@ def main(argv: list[str] | None = None) -> int:
         elif args.command == "cluster":
             from paperlib.course.report.command import cluster
 
+            atexit.register(gc.freeze)  # spares Python half a second of tidying up as it leaves
             cluster(args.file, args.apply, args.out, vars(args))
         else:
             from paperlib.course.execution import run
