@@ -5,22 +5,17 @@ With arguments, such as `7 11`, store only those notebooks, and leave the record
 
 import json
 import os
-import pkgutil
 import sys
-from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import chdir
-from importlib import import_module
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nbformat
-from reproduce import FINISHED, LEDGER, OUT
+from reproduce import FINISHED, LEDGER, OUT, experiments, parameters, side_by_side
 
-from paperlib import papers
 from paperlib.course.execution import execute, failure, find
 from paperlib.course.notebooks import FOLDED, lessons, read_notebook, tagged, without_widgets
-from paperlib.course.parameters import DEFAULTS, literals
+from paperlib.course.parameters import DEFAULTS
 from paperlib.experiments.runner import Experiment, run_and_store
 from paperlib.files import RECORD, ROOT, write_atomically
 
@@ -35,35 +30,11 @@ def publish(names: list[str]) -> int:
     """The record goes first, so that the stored outputs are those of a run that reads it."""
     notebooks = [find(name).resolve() for name in names] or lessons()
     os.environ.pop("PAPERLIB_RECORD", None)
-    write_atomically(DEFAULTS, json.dumps(defaults(), indent=1) + "\n")
+    defaults = {int(path.name.partition("_")[0]): parameters(path) for path in lessons()}
+    write_atomically(DEFAULTS, json.dumps(defaults, indent=1) + "\n")
     if not names:
         refresh(experiments(), OUT if FINISHED.exists() else ROOT / "build" / "publication")
-    os.environ["PAPERLIB_PROGRESS"] = "0"
-    failed = 0
-    with ProcessPoolExecutor(min(os.cpu_count() or 1, 4), get_context("spawn")) as pool:
-        jobs = {pool.submit(store, path): path for path in dict.fromkeys(notebooks)}
-        for job in as_completed(jobs):
-            error = job.exception()
-            failed += error is not None
-            print(f"NOT STORED: {error}" if error else f"Stored {jobs[job].stem}", flush=True)
-    return int(failed > 0)
-
-
-def defaults() -> dict[int, dict[str, object]]:
-    """The values in each lesson's parameters cell."""
-    return {
-        int(path.name.partition("_")[0]): literals(cell.source)
-        for path in lessons()
-        for cell in read_notebook(path).cells
-        if tagged(cell, "parameters")
-    }
-
-
-def experiments() -> list[Experiment]:
-    """Every experiment that the record holds."""
-    modules = pkgutil.walk_packages(papers.__path__, "paperlib.papers.")
-    lists = [getattr(import_module(module.name), "EXPERIMENTS", ()) for module in modules]
-    return [build() for builders in lists for build in builders]
+    return int(not side_by_side(store, list(dict.fromkeys(notebooks))))
 
 
 def refresh(wanted: list[Experiment], out: Path) -> None:

@@ -1,13 +1,24 @@
 """Recompute every notebook from nothing, and report the verdicts that differ from the committed."""
 
 import os
+import pkgutil
 import shutil
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
 
+import joblib
 import pandas as pd
 
-from paperlib.course.cli import main
+from paperlib import papers
+from paperlib.course.execution import run_one
+from paperlib.course.notebooks import lessons, read_notebook, tagged
+from paperlib.course.parameters import literals
+from paperlib.experiments.runner import Experiment, run
 from paperlib.files import RECORD, ROOT
+from paperlib.outputs import Outputs
 
 OUT = ROOT / "build" / "reproduction"
 FINISHED = OUT / "finished"
@@ -23,14 +34,61 @@ def reproduce() -> int:
     elif OUT.exists():
         print(f"Resuming the reproduction in {OUT}")
     os.environ["PAPERLIB_RECORD"] = "0"
-    if status := main(["run", "--out", str(OUT)]):
-        return status
+    if not recompute():
+        return 1
     FINISHED.touch()
+    print(f"The notebooks, their figures and their tables are in {OUT}")
     if (committed := RECORD / LEDGER.name).exists():
         print("\n".join(differences(committed, LEDGER)) or "Every verdict is as committed.")
     else:
         print("There is no committed ledger to compare the verdicts with.")
     return 0
+
+
+def recompute() -> bool:
+    """Keep every core busy: the lessons that need no experiment, the experiments, and the rest."""
+    waiting = [path for path in lessons() if "recompute" in parameters(path)]
+    if not side_by_side(save_lesson, [path for path in lessons() if path not in waiting]):
+        return False
+    for experiment in experiments():
+        print(run(experiment, out=OUT).provenance, flush=True)
+    return side_by_side(save_lesson, waiting[::-1])  # the last is the longest
+
+
+def save_lesson(path: Path) -> None:
+    outputs, pages = Outputs(OUT, f"run {path.name}"), {lesson.stem for lesson in lessons()}
+    run_one(path, read_notebook(path), {"out": str(OUT)}, outputs, pages)
+
+
+def side_by_side(job: Callable[[Path], None], notebooks: list[Path]) -> bool:
+    """Do a job on each notebook, up to four at a time. Did all succeed?"""
+    errors = []
+    pool = ProcessPoolExecutor(min(joblib.cpu_count(), 4), get_context("spawn"), _without_bars)
+    try:
+        jobs = {pool.submit(job, path): path for path in notebooks}
+        for done in as_completed(jobs):
+            errors.append(error := done.exception())
+            print(f"FAILED: {error}" if error else f"Finished {jobs[done].stem}", flush=True)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return not any(errors)
+
+
+def _without_bars() -> None:
+    os.environ["PAPERLIB_PROGRESS"] = "0"
+
+
+def parameters(path: Path) -> dict[str, object]:
+    """The values in a lesson's parameters cell."""
+    cells = read_notebook(path).cells
+    return literals("\n".join(cell.source for cell in cells if tagged(cell, "parameters")))
+
+
+def experiments() -> list[Experiment]:
+    """Every experiment that the record holds."""
+    modules = pkgutil.walk_packages(papers.__path__, "paperlib.papers.")
+    lists = [getattr(import_module(module.name), "EXPERIMENTS", ()) for module in modules]
+    return [build() for builders in lists for build in builders]
 
 
 def differences(committed: Path, reproduced: Path) -> list[str]:

@@ -22,6 +22,7 @@ REFINEMENTS = 3  # updates of a proposed site before it is judged
 SHORTLIST = 64  # of centres, and of sites
 NEAR_MISS = 0.25  # a failed swap that is within so much of J / c is worth a detour
 BRIEFLY = 3  # swaps: the patience of a detour, and of any other long shot
+JERKY_M = 1.1  # below it, J falls in jerks and has many shallow optima, so forecasts count for less
 RIVAL = 1.3  # huddled centres are searched from if their J is within this factor of the best
 
 
@@ -49,7 +50,7 @@ def search_swaps(
 def _from_huddle(problem: Problem, best: State, rng: Generator) -> State | None:
     """A better optimum from huddled centres, if any. With many features, swaps may not reach it."""
     huddled = 0.9 * best.V.mean(axis=0) + 0.1 * best.V
-    if converge(problem, huddled, 0).J > RIVAL * best.J:
+    if problem.model.m > JERKY_M and converge(problem, huddled, 0).J > RIVAL * best.J:
         return None
     rival = settle(problem, huddled)
     if abs(rival.J - best.J) > GAIN * best.J:
@@ -105,10 +106,11 @@ def descend(
 
 def settle(problem: Problem, V: Array, to_beat: float = np.inf) -> State:
     """Iterate until J hardly falls, or clearly will not come below `to_beat`."""
+    horizon = HORIZON if problem.model.m > JERKY_M else 4 * HORIZON
     for before, state in pairwise(accelerate(problem, V)):
         # The fall in J shrinks about as the squared moves do.
         next_fall = (before.J - state.J) * min(2 * state.moved / (before.moved + 1e-300), 1)
-        lost = state.J - HORIZON * next_fall > to_beat
+        lost = state.J - horizon * next_fall > to_beat
         if lost or next_fall <= GAIN / 5 * state.J or state.steps == MAX_STEPS:
             break
     return state

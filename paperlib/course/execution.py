@@ -86,16 +86,24 @@ def run(
     pages = {path.stem for path in notebooks}
     for count, (path, notebook) in enumerate(notebooks.items(), 1):
         print(f"[{count}/{len(notebooks)}] {path.stem}", flush=True)
-        outputs[path].retire()
-        executed = execute(notebook, settings[path], path.stem)
-        files = {path.name: nbformat.writes(executed)}
-        if error := failure(executed):
-            outputs[path].write(files)
-            raise RuntimeError(f"{path.stem} {error}\nThe traceback is in {out / path.name}")
-        files[f"{path.stem}.html"] = to_html(executed, path, pages)
-        outputs[path].write(files)
+        files = run_one(path, notebook, settings[path], outputs[path], pages)
         print("      wrote", " and ".join(str(out / name) for name in files), flush=True)
     print(f"The notebooks, their figures and their tables are in {out.resolve()}")
+
+
+def run_one(
+    path: Path, notebook: NotebookNode, settings: dict[str, Any], outputs: Outputs, pages: set[str]
+) -> list[str]:
+    """Execute a notebook, and name the files saved. Its HTML copy links to those of `pages`."""
+    outputs.retire()
+    executed = execute(notebook, settings, path.stem)
+    files = {path.name: nbformat.writes(executed)}
+    if error := failure(executed):
+        outputs.write(files)
+        raise RuntimeError(f"{path.stem} {error}\nThe traceback is in {outputs.folder / path.name}")
+    files[f"{path.stem}.html"] = to_html(executed, path, pages)
+    outputs.write(files)
+    return list(files)
 
 
 def find(name: str) -> Path:
