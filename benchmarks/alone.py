@@ -98,9 +98,9 @@ def memory():
 
 
 def best_optimum():
-    """Default fits at m = 2 that end within 0.1% of the lowest J known, on 40 random layouts"""
+    """Default fits at m = 2 that end within 0.1% of the lowest J known, on 400 random layouts"""
     rng, fits = np.random.default_rng(20270102), []
-    for _ in range(40):
+    for _ in range(400):
         d, c, n = rng.choice([2, 2, 3, 5, 8, 16]), rng.integers(5, 61), rng.integers(1500, 6000)
         gap, uneven = rng.uniform(5, 14), rng.choice([0, 0.6, 1.3])
         centres, shares = rng.uniform(0, gap * c ** (1 / d), (c, d)), rng.lognormal(0, uneven, c)

@@ -59,7 +59,8 @@ def features(peer):
 
     def rival(name, n, d, c):
         if name == "Genie":  # which needs NumPy 2, unlike the other peers
-            return seconds(partial(Genie(c).fit, blobs(n, d, c)), 3)
+            X = blobs(n, d, c)
+            return seconds(lambda: Genie(c).fit(X), 3)  # a used one would keep its spanning tree
         return peer("feature", name, n, d, c)
 
     print("| Ours | Peer | Usual | Rows | Features | Clusters |\n|---|---|--:|--:|--:|--:|")
