@@ -38,24 +38,28 @@ def search_swaps(
     best = descend(coarse, settle(coarse, V), patience, rng, failures)
     if len(V) > 1 and nearest_others(best.V)[0].min() >= room * best.spread(coarse.model):
         if rival := _from_huddle(coarse, best, rng):
-            best = descend(coarse, rival, patience, rng, failures)
+            its_failures: list[State] = []
+            rival = descend(coarse, rival, patience, rng, its_failures)
+            if rival.J < best.J * (1 - GAIN):
+                best, failures = rival, its_failures
         best = explore(coarse, best, failures, patience, rng)
     if coarse is not problem:
         problem.passes += coarse.passes * coarse.blocks.size / problem.blocks.size
         if _near_misses(best, failures):  # fewer rows may have misjudged them
-            best = descend(problem, settle(problem, best.V), min(patience, BRIEFLY), rng)
+            best = descend(problem, settle(problem, best.V), (patience + 1) // 2, rng)
     return best.V
 
 
 def _from_huddle(problem: Problem, best: State, rng: Generator) -> State | None:
-    """A better optimum from huddled centres, if any. With many features, swaps may not reach it."""
+    """A rival optimum from huddled centres, if any. With many features, swaps may not reach it."""
     huddled = 0.9 * best.V.mean(axis=0) + 0.1 * best.V
     if problem.model.m > JERKY_M and converge(problem, huddled, 0).J > RIVAL * best.J:
         return None
     rival = settle(problem, huddled)
     if abs(rival.J - best.J) > GAIN * best.J:
         rival = descend(problem, rival, BRIEFLY, rng)
-    return rival if rival.J < best.J * (1 - GAIN) else None
+    excess, close = rival.J - best.J, 2 * NEAR_MISS / len(best.V) * best.J
+    return rival if abs(excess) > GAIN * best.J and excess < close else None
 
 
 def explore(
