@@ -41,7 +41,7 @@ class FuzzyCMeans(FuzzyClusterer):
     m : the fuzzifier, above 1. "auto" starts at 2, or lower for many features. It halves m - 1
         while two centres coincide, or hard clusters would fit clearly better. It also gives a
         small, far cluster a centre that only halves a cloud, even if J is then higher.
-    swaps : the search ends when this many swaps in a row have failed, and then up to half as many
+    swaps : the search ends when this many swaps in a row have failed, and then up to eight fewer
         detours uphill; sooner if none is promising. "auto" is 3√c, or 0 when `init` gives the
         centres. At 0 there is no search, and every step is the plain update, with no leaps.
     init : "k-means++", "random" (a random membership matrix), or c × d centres.

@@ -21,6 +21,7 @@ HOPE = 0.25  # and below this share, none
 REFINEMENTS = 3  # updates of a proposed site before it is judged
 SHORTLIST = 64  # of centres, and of sites
 NEAR_MISS = 0.25  # a failed swap that is within so much of J / c is worth a detour
+RECHECKED = 5  # near misses on fewer rows that are tried again on all
 BRIEFLY = 3  # swaps: the patience of a detour, and of any other long shot
 JERKY_M = 1.1  # below it, J falls in jerks and has many shallow optima, so forecasts count for less
 RIVAL = 1.3  # huddled centres are searched from if their J is within this factor of the best
@@ -45,8 +46,10 @@ def search_swaps(
         best = explore(coarse, best, failures, patience, rng)
     if coarse is not problem:
         problem.passes += coarse.passes * coarse.blocks.size / problem.blocks.size
-        if _near_misses(best, failures):  # fewer rows may have misjudged them
-            best = descend(problem, settle(problem, best.V), (patience + 1) // 2, rng)
+        if near := _near_misses(best, failures):  # fewer rows may have misjudged them
+            best = settle(problem, best.V)
+            for state in near[:RECHECKED]:
+                best = min(best, settle(problem, state.V, best.J), key=lambda end: end.J)
     return best.V
 
 
@@ -66,7 +69,7 @@ def explore(
     problem: Problem, best: State, failures: list[State], patience: int, rng: Generator
 ) -> State:
     """Follow swaps that failed narrowly with a second, since two may succeed where one fails."""
-    detours = _near_misses(best, failures)[: max(patience // 2 - 3, 0)]
+    detours = _near_misses(best, failures)[: max(patience - 8, 0)]
     to_beat = best.J * (1 - GAIN)
     for uphill in detours:
         for V in islice(proposals(problem, uphill.V, rng), BRIEFLY):
