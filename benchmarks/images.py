@@ -6,7 +6,7 @@ The mask is the clean image above a fifth of its maximum. The truth is each voxe
 by the template's grey and white matter maps, with fluid as the remainder. Noise is Rician, as a
 share of white matter's mean, in one draw. The gain rises evenly from 0.6 to 1.4 along the first
 axis. The timed volume has 9% noise and the gain, and the photograph noise of 2 or 20 in 255.
-Memory is the peak of the whole process, input included.
+Memory is the peak beyond the image.
 """
 
 import sys
