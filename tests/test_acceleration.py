@@ -71,6 +71,7 @@ def test_without_swaps_every_step_is_the_textbooks():
         assert fit.cluster_centers_ == approx(V, abs=1e-10)
 
 
+@pytest.mark.filterwarnings("ignore:centres coincide")
 def test_an_update_of_wide_rows_in_short_blocks_is_the_textbooks():
     X = np.random.default_rng(0).normal(size=(500, 301))
     fit = pl.FuzzyCMeans(5, 2, init=X[:5] + 0.1, max_iter=1).fit(X)
