@@ -4,7 +4,7 @@ import os
 import pkgutil
 import shutil
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
@@ -62,15 +62,17 @@ def save_lesson(path: Path) -> None:
 
 def side_by_side(job: Callable[[Path], None], notebooks: list[Path]) -> bool:
     """Do a job on each notebook, up to four at a time. Did all succeed?"""
-    errors = []
-    pool = ProcessPoolExecutor(min(joblib.cpu_count(), 4), get_context("spawn"), _without_bars)
-    try:
-        jobs = {pool.submit(job, path): path for path in notebooks}
-        for done in as_completed(jobs):
-            errors.append(error := done.exception())
-            print(f"FAILED: {error}" if error else f"Finished {jobs[done].stem}", flush=True)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    workers, waiting, errors = min(joblib.cpu_count(), 4), notebooks[::-1], []
+    running: dict[Future[None], Path] = {}
+    with ProcessPoolExecutor(workers, get_context("spawn"), _without_bars) as pool:
+        while waiting or running:
+            while waiting and len(running) < workers:  # a queued job would start despite Ctrl-C
+                path = waiting.pop()
+                running[pool.submit(job, path)] = path
+            for done in wait(running, return_when=FIRST_COMPLETED).done:
+                path, error = running.pop(done), done.exception()
+                errors.append(error)
+                print(f"FAILED: {error}" if error else f"Finished {path.stem}", flush=True)
     return not any(errors)
 
 
@@ -108,4 +110,7 @@ def differences(committed: Path, reproduced: Path) -> list[str]:
 
 
 if __name__ == "__main__":
-    raise SystemExit(reproduce())
+    try:
+        raise SystemExit(reproduce())
+    except KeyboardInterrupt:
+        raise SystemExit("Interrupted. Run it again to resume.") from None
