@@ -11,9 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nbformat
-from reproduce import FINISHED, LEDGER, OUT, experiments, parameters, side_by_side
+from reproduce import FINISHED, LEDGER, OUT, experiments, side_by_side
 
-from paperlib.course.execution import execute, failure, find
+from paperlib.course.execution import execute, failure, find, parameters
 from paperlib.course.notebooks import FOLDED, lessons, read_notebook, tagged, without_widgets
 from paperlib.course.parameters import DEFAULTS
 from paperlib.experiments.runner import Experiment, run_and_store
@@ -30,7 +30,9 @@ def publish(names: list[str]) -> int:
     """The record goes first, so that the stored outputs are those of a run that reads it."""
     notebooks = [find(name).resolve() for name in names] or lessons()
     os.environ.pop("PAPERLIB_RECORD", None)
-    defaults = {int(path.name.partition("_")[0]): parameters(path) for path in lessons()}
+    defaults = {
+        int(path.name.partition("_")[0]): parameters(read_notebook(path)) for path in lessons()
+    }
     write_atomically(DEFAULTS, json.dumps(defaults, indent=1) + "\n")
     if not names:
         refresh(experiments(), OUT if FINISHED.exists() else ROOT / "build" / "publication")

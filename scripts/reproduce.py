@@ -13,9 +13,8 @@ import joblib
 import pandas as pd
 
 from paperlib import papers
-from paperlib.course.execution import run_one
-from paperlib.course.notebooks import lessons, read_notebook, tagged
-from paperlib.course.parameters import literals
+from paperlib.course.execution import parameters, run_one
+from paperlib.course.notebooks import lessons, read_notebook
 from paperlib.experiments.runner import Experiment, run
 from paperlib.files import RECORD, ROOT
 from paperlib.outputs import Outputs
@@ -47,7 +46,7 @@ def reproduce() -> int:
 
 def recompute() -> bool:
     """Keep every core busy: the lessons that need no experiment, the experiments, and the rest."""
-    waiting = [path for path in lessons() if "recompute" in parameters(path)]
+    waiting = [path for path in lessons() if "recompute" in parameters(read_notebook(path))]
     if not side_by_side(save_lesson, [path for path in lessons() if path not in waiting]):
         return False
     for experiment in experiments():
@@ -78,12 +77,6 @@ def side_by_side(job: Callable[[Path], None], notebooks: list[Path]) -> bool:
 
 def _without_bars() -> None:
     os.environ["PAPERLIB_PROGRESS"] = "0"
-
-
-def parameters(path: Path) -> dict[str, object]:
-    """The values in a lesson's parameters cell."""
-    cells = read_notebook(path).cells
-    return literals("\n".join(cell.source for cell in cells if tagged(cell, "parameters")))
 
 
 def experiments() -> list[Experiment]:

@@ -60,10 +60,7 @@ def run(
     each of `given`.
     """
     notebooks = {path: read_notebook(path) for path in [*map(find, names)] or lessons()}
-    defaults = {
-        path: literals("\n".join(cell.source for cell in nb.cells if tagged(cell, "parameters")))
-        for path, nb in notebooks.items()
-    }
+    defaults = {path: parameters(notebook) for path, notebook in notebooks.items()}
     for name in given:
         require_known("parameter", name, sorted(set().union(*defaults.values())))
     out = out or Path(given.get("out", "build"))
@@ -104,6 +101,11 @@ def run_one(
     files[f"{path.stem}.html"] = to_html(executed, path, pages)
     outputs.write(files)
     return list(files)
+
+
+def parameters(notebook: NotebookNode) -> dict[str, Any]:
+    """The values in a notebook's parameters cell."""
+    return literals("\n".join(cell.source for cell in notebook.cells if tagged(cell, "parameters")))
 
 
 def find(name: str) -> Path:
