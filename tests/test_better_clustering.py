@@ -54,6 +54,14 @@ def test_a_restart_from_huddled_centres_finds_what_swaps_alone_miss():
     assert J(X, fit.cluster_centers_, 2) < 0.997 * J(X, start.V, 2)
 
 
+def test_a_swap_that_settles_slowly_is_not_lost():
+    """J is lowest with the large cloud halved, and two centres part only slowly in a round one."""
+    X, _ = datasets.make_blobs([5000, 100], centers=[[0, 0], [10, 0]], random_state=0)
+    halved = FuzzyCMeans(2, m=2, init=[[-1, 0], [1, 0]]).fit(X).objective_
+    fits = (FuzzyCMeans(2, m=2, set_aside=False, random_state=s).fit(X) for s in range(50))
+    assert sum(fit.objective_ < 1.001 * halved for fit in fits) >= 48
+
+
 def test_swaps_vary_the_centre_and_the_site_of_the_closest_failure_by_turns():
     promise = np.array([[9.0, 1, 3], [2, 4, 0], [1, 1, 5]])  # centres × sites
     assert _next_swap(promise, None, 0) == (0, 0)

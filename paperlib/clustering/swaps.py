@@ -48,8 +48,8 @@ def search_swaps(
         problem.passes += coarse.passes * coarse.blocks.size / problem.blocks.size
         if near := _near_misses(best, failures):  # fewer rows may have misjudged them
             best = settle(problem, best.V)
-            for state in near[:RECHECKED]:
-                best = min(best, settle(problem, state.V, best.J), key=lambda end: end.J)
+            for state in near[:RECHECKED]:  # to the end, since a slow one was given up once before
+                best = min(best, settle(problem, state.V), key=lambda end: end.J)
     return best.V
 
 
